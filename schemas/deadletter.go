@@ -1,0 +1,94 @@
+package schemas
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// DeadLetterStatus is where a dead letter stands.
+type DeadLetterStatus string
+
+// The statuses of a dead letter.
+const (
+	DeadLetterOpen      DeadLetterStatus = "open"
+	DeadLetterReplayed  DeadLetterStatus = "replayed"
+	DeadLetterDiscarded DeadLetterStatus = "discarded"
+)
+
+// Failure is one failed call.
+type Failure struct {
+	At      time.Time `json:"at"`
+	Attempt int       `json:"attempt"`
+	// Deferred is set if the call spent no attempt.
+	Deferred bool       `json:"deferred,omitempty"`
+	Class    ErrorClass `json:"class"`
+	Error    string     `json:"error"`
+	Status   int        `json:"status,omitempty"`
+	Response string     `json:"response,omitempty"`
+}
+
+// DeadLetter is an event that a processor gave up on.
+//
+// Each death has its own ID, which is the record's key: a replay that fails again makes a new
+// letter, whose Event.Replay.DeadLetter names the old one. So an operator who resolves a letter
+// never races with the processor. A tombstone removes a letter some time after it is resolved.
+type DeadLetter struct {
+	ID        string           `json:"id"`
+	Processor string           `json:"processor"`
+	Status    DeadLetterStatus `json:"status"`
+	At        time.Time        `json:"at"`
+	// Error and ErrorClass are those of the last failure.
+	Error          string     `json:"error"`
+	ErrorClass     ErrorClass `json:"error_class"`
+	Attempts       int        `json:"attempts"`
+	Failures       []Failure  `json:"failures"`
+	IdempotencyKey string     `json:"idempotency_key"`
+	ResolvedAt     time.Time  `json:"resolved_at,omitzero"`
+	ResolvedBy     string     `json:"resolved_by,omitempty"`
+	// Replays counts the times that this letter was replayed.
+	Replays int   `json:"replays,omitempty"`
+	Event   Event `json:"-"`
+}
+
+const headerDeadLetter = "dead-letter"
+
+// Record encodes d as its event's record, under its own key and with one more header.
+func (d *DeadLetter) Record(topic string) *kgo.Record {
+	record := d.Event.Record(topic)
+	record.Key = []byte(d.ID)
+	record.Headers = append(record.Headers, kgo.RecordHeader{Key: headerDeadLetter, Value: mustJSON(d)})
+	return record
+}
+
+// ParseDeadLetter decodes a record of the DLQ topic that is not a tombstone. Like an event, the
+// letter shares the record's memory.
+func ParseDeadLetter(record *kgo.Record) (DeadLetter, error) {
+	var d DeadLetter
+	var err error
+	// A letter's event may lack headers: that can be why it died.
+	if d.Event, err = ParseEvent(record); errors.Is(err, ErrNewerFormat) {
+		return d, err
+	}
+	for _, h := range record.Headers {
+		if h.Key == headerDeadLetter {
+			if err := json.Unmarshal(h.Value, &d); err != nil {
+				return d, fmt.Errorf("the record's %s header: %w", headerDeadLetter, err)
+			}
+			return d, nil
+		}
+	}
+	return d, fmt.Errorf("the record has no %s header", headerDeadLetter)
+}
+
+// mustJSON encodes this package's own types, which hold nothing that JSON refuses.
+func mustJSON[T *DeadLetter | *Position | *PartitionStatus](value T) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}

@@ -1,0 +1,137 @@
+package schemas
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+	"time"
+)
+
+// Origin says how an event came to be in the events topic.
+type Origin string
+
+// The origins of an event.
+const (
+	OriginWebhook    Origin = "webhook"
+	OriginReconciled Origin = "reconciled"
+	OriginReplay     Origin = "replay"
+)
+
+// Header is one of the provider's own HTTP headers.
+type Header struct{ Name, Value string }
+
+// Version places an event among those about the same object.
+type Version struct {
+	// Known is false for an event with no version and for a fact, such as an opened email.
+	// Neither is ever stale, nor makes another event stale.
+	Known bool
+	// Value is the provider's integer, a status's rank, or a time in Unix nanoseconds.
+	Value int64
+	// Stage orders equal values for delivery (created, updated, deleted). It never makes an event stale.
+	Stage int8
+	// Facet limits staleness to events with the same facet, such as one property of a contact.
+	Facet string
+}
+
+// Replay addresses a copy of an event to one processor.
+type Replay struct {
+	// ID is what the processor deduplicates on: a request made twice with one ID runs once.
+	ID        string
+	Processor string
+	// Force delivers the event even if it is stale.
+	Force bool
+	// DeadLetter is the ID of the dead letter that is replayed, if any.
+	DeadLetter string
+	// IdempotencyKey is what the handler gets: a dead letter's old key, or a new one for an
+	// event that may have succeeded.
+	IdempotencyKey string
+	// FirstReceivedAt is when the original was received.
+	FirstReceivedAt time.Time
+}
+
+// Event is one record of the events topic.
+type Event struct {
+	DeliveryID string
+	ReceivedAt time.Time
+	Source     string
+	Tenant     string
+	// ID is the provider's event ID, or a derived one. It is unique within source and tenant.
+	ID         string
+	Type       string
+	ObjectKind string
+	ObjectID   string
+	Version    Version
+	Origin     Origin
+	// Window, if set, is how long the ID names this event. A hash of the body names it only for
+	// the provider's retry window, since two equal bodies can be two events.
+	Window time.Duration
+	// OccurredAt is when a reconciled event happened at the provider.
+	OccurredAt time.Time
+	// Replay is set if, and only if, Origin is [OriginReplay].
+	Replay *Replay
+	// Headers are the provider's headers that its preset lists, never credentials.
+	Headers []Header
+	Payload []byte
+}
+
+var keyEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+
+// AppendKey appends the record's key, source/tenant/kind/object, to dst.
+func (e *Event) AppendKey(dst []byte) []byte {
+	for _, part := range [...]string{e.Source, e.Tenant, e.ObjectKind} {
+		dst = append(append(dst, keyEscaper.Replace(part)...), '/')
+	}
+	return append(dst, e.ObjectID...)
+}
+
+// Hash is 128 bits of SHA-256. Among 10^12 IDs the chance of any collision is about 10^-15.
+type Hash [16]byte
+
+// HashOf hashes parts, each after its length, so that no two lists share an input.
+func HashOf(parts ...string) Hash {
+	input := make([]byte, 0, 256)
+	for _, part := range parts {
+		input = append(binary.AppendUvarint(input, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(input)
+	return Hash(sum[:16])
+}
+
+func (h Hash) String() string { return hex.EncodeToString(h[:]) }
+
+// Identity is what copies of one event share. Content plays no part in it.
+func (e *Event) Identity() Hash {
+	if e.Replay != nil {
+		return HashOf("r", e.Source, e.Tenant, e.ID, e.Replay.ID)
+	}
+	return HashOf("e", e.Source, e.Tenant, e.ID)
+}
+
+// Object is what events about one object share.
+func (e *Event) Object() Hash { return HashOf("o", e.Source, e.Tenant, e.ObjectKind, e.ObjectID) }
+
+// IdempotencyKey is the same on every call that one processor makes for this event.
+func (e *Event) IdempotencyKey(processor string) string {
+	if e.Replay != nil && e.Replay.IdempotencyKey != "" {
+		return e.Replay.IdempotencyKey
+	}
+	identity := e.Identity()
+	delivery := ""
+	if e.Window > 0 {
+		delivery = e.DeliveryID // past the window the same ID is another event
+	}
+	return HashOf(processor, string(identity[:]), delivery).String()
+}
+
+// Replayed returns a copy of e that r addresses to a processor, received at now.
+func (e *Event) Replayed(r Replay, deliveryID string, now time.Time) Event {
+	r.FirstReceivedAt = e.ReceivedAt
+	if e.Replay != nil {
+		r.FirstReceivedAt = e.Replay.FirstReceivedAt
+	}
+	replayed := *e
+	replayed.DeliveryID, replayed.ReceivedAt = deliveryID, now
+	replayed.Origin, replayed.Replay, replayed.Window = OriginReplay, &r, 0
+	return replayed
+}

@@ -1,0 +1,178 @@
+package schemas
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// The first byte of a key in a state topic says what the record holds.
+const (
+	StateOwner    = 'o' // the token of the partition's newest owner
+	StatePosition = 'c' // the [Position] of the last checkpoint
+	StateIDs      = 'i' // a pack of identities that expire together
+	StateVersion  = 'v' // an object's [Highest] version
+	StateEvent    = 'e' // an unfinished event, written once
+	StateProgress = 'p' // that event's [Progress]
+)
+
+// Position closes every checkpoint.
+type Position struct {
+	Format int `json:"format"`
+	// Owner and Sequence name the checkpoint, so that an owner can tell if an unanswered commit took effect.
+	Owner    string `json:"owner"`
+	Sequence int64  `json:"sequence"`
+	// Next is the offset of the first event that is neither finished nor held in the state.
+	Next int64 `json:"next"`
+	// EventsTopicID and Partitions are those of the events topic that Next refers to.
+	EventsTopicID string `json:"events_topic_id"`
+	Partitions    int32  `json:"partitions"`
+	// Since is the processor's start. It takes no reconciled event from before then.
+	Since time.Time `json:"since,omitzero"`
+	// Clock is the latest receive time read. IDs and versions expire by it.
+	Clock time.Time `json:"clock,omitzero"`
+	// Clean is set when the owner let go with no call running.
+	Clean bool `json:"clean,omitempty"`
+}
+
+// Record encodes p.
+func (p Position) Record() *kgo.Record {
+	p.Format = Format
+	return &kgo.Record{Key: []byte{StatePosition}, Value: mustJSON(&p)}
+}
+
+// ParsePosition decodes the value of a [StatePosition] record.
+func ParsePosition(value []byte) (p Position, err error) {
+	if err = json.Unmarshal(value, &p); err == nil && p.Format > Format {
+		err = ErrNewerFormat
+	}
+	return p, err
+}
+
+// IDsKey names a pack by its expiry, in Unix seconds, and the offset of its first event. The
+// pack's value is its hashes, end to end.
+func IDsKey(expires, offset int64) []byte {
+	return binary.BigEndian.AppendUint64(OffsetKey(StateIDs, expires), uint64(offset))
+}
+
+// OffsetKey names the [StateEvent] or [StateProgress] record of the event at an offset.
+func OffsetKey(kind byte, offset int64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 17), kind), uint64(offset))
+}
+
+// KeyNumber is the offset in an [OffsetKey], or the expiry in an [IDsKey].
+func KeyNumber(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[1:])) }
+
+// AppendVersionKey appends the key of an object's [Highest] version to dst.
+func AppendVersionKey(dst []byte, object Hash) []byte {
+	return append(append(dst, StateVersion), object[:]...)
+}
+
+// Highest is the highest version that was handed over for an object.
+type Highest struct {
+	Value int64
+	// Expires is in Unix seconds.
+	Expires int64
+}
+
+// AppendTo encodes h.
+func (h Highest) AppendTo(dst []byte) []byte {
+	return appendNumber(appendNumber(dst, h.Value), h.Expires)
+}
+
+// ParseHighest decodes the value of a [StateVersion] record.
+func ParseHighest(value []byte) (Highest, error) {
+	r := reader{rest: value}
+	h := Highest{Value: r.number(), Expires: r.number()}
+	return h, r.err
+}
+
+// Suspicion is how far an event is suspected of killing the process.
+type Suspicion uint8
+
+// Each unclean stop moves an event one step on.
+const (
+	Unsuspected Suspicion = iota
+	Watched               // may be called soon after an unclean stop
+	Suspect               // was watched at another one, and must run alone
+	OnTrial               // runs alone now: an unclean stop is its doing
+)
+
+// Progress is how far an unfinished event has come. It holds all that is needed to schedule the
+// event, so that its payload stays on disk until it is called.
+type Progress struct {
+	Object     Hash
+	Bytes      int
+	ReceivedAt time.Time
+	Version    Version
+	// Turn orders the events of an object. It is 0 while the event settles.
+	Turn  int64
+	Stale bool
+	// Attempts counts the calls that spent one, and Deferrals those since then that did not.
+	Attempts  int
+	Deferrals int
+	Due       time.Time
+	Suspicion Suspicion
+	Failures  []Failure
+}
+
+// Encode gives the value of a [StateProgress] record.
+func (p *Progress) Encode() []byte {
+	b := appendText(append(make([]byte, 0, 80), Format), string(p.Object[:]))
+	b = appendText(appendTime(appendTime(b, p.ReceivedAt), p.Due), p.Version.Facet)
+	b = appendFlag(appendFlag(b, p.Version.Known), p.Stale)
+	for _, n := range [...]int64{
+		p.Version.Value, int64(p.Version.Stage), int64(p.Bytes), p.Turn, int64(p.Attempts), int64(p.Deferrals), int64(p.Suspicion),
+	} {
+		b = appendNumber(b, n)
+	}
+	for _, f := range p.Failures {
+		b = appendFlag(appendNumber(appendNumber(appendTime(b, f.At), int64(f.Attempt)), int64(f.Status)), f.Deferred)
+		b = appendText(appendText(appendText(b, string(f.Class)), f.Error), f.Response)
+	}
+	return b
+}
+
+// ParseProgress decodes the value of a [StateProgress] record, and shares its memory.
+func ParseProgress(value []byte) (p Progress, err error) {
+	r := newReader(value)
+	copy(p.Object[:], r.bytes())
+	p.ReceivedAt, p.Due, p.Version.Facet = r.time(), r.time(), r.text()
+	p.Version.Known, p.Stale = r.flag(), r.flag()
+	p.Version.Value, p.Version.Stage, p.Bytes, p.Turn = r.number(), int8(r.number()), int(r.number()), r.number()
+	p.Attempts, p.Deferrals, p.Suspicion = int(r.number()), int(r.number()), Suspicion(r.number())
+	for len(r.rest) > 0 {
+		p.Failures = append(p.Failures, Failure{
+			At: r.time(), Attempt: int(r.number()), Status: int(r.number()), Deferred: r.flag(),
+			Class: ErrorClass(r.text()), Error: r.text(), Response: r.text(),
+		})
+	}
+	return p, r.err
+}
+
+// Encode gives the value of a [StateEvent] record: the event's headers, then its payload.
+func (e *Event) Encode() []byte {
+	headers := e.Record("").Headers
+	b := appendNumber(append(make([]byte, 0, len(e.Payload)+512), Format), int64(len(headers)))
+	for _, h := range headers {
+		b = appendText(appendText(b, h.Key), sharedString(h.Value))
+	}
+	return append(b, e.Payload...)
+}
+
+// DecodeEvent decodes the value of a [StateEvent] record, and shares its memory.
+func DecodeEvent(value []byte) (Event, error) {
+	r := newReader(value)
+	var record kgo.Record
+	for n := r.number(); n > 0 && r.err == nil; n-- {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: r.text(), Value: r.bytes()})
+	}
+	if r.err != nil {
+		return Event{}, fmt.Errorf("waiting event: %w", r.err)
+	}
+	record.Value = r.rest
+	return ParseEvent(&record)
+}

@@ -1,0 +1,36 @@
+// Package schemas defines what hookline stores: the Kafka topics, the records in them and the
+// ClickHouse migrations. Stages talk through these types and never import one another.
+// README.md describes the same records for consumers in other languages.
+package schemas
+
+// Format is the version of the records that this build writes.
+const Format = 1
+
+// Topics names an installation's topics, groups and transactional IDs. Its value is the topic prefix.
+type Topics string
+
+// Events holds one record per stored copy or replay, keyed by object.
+func (t Topics) Events() string { return string(t) + ".events" }
+
+// Deliveries holds packs of [Delivery] rows.
+func (t Topics) Deliveries() string { return string(t) + ".deliveries" }
+
+// Attempts holds packs of [Attempt] rows, written in transactions.
+func (t Topics) Attempts() string { return string(t) + ".attempts" }
+
+// DLQ is compacted and holds one [DeadLetter] per key, written in transactions.
+func (t Topics) DLQ() string { return string(t) + ".dlq" }
+
+// Control is compacted, has one partition, and holds small shared facts as JSON.
+func (t Topics) Control() string { return string(t) + ".control" }
+
+// State is a processor's compacted state, partitioned like the events topic.
+func (t Topics) State(processor string) string { return string(t) + ".state." + processor }
+
+// ProcessorGroup is a processor's consumer group on the events topic.
+func (t Topics) ProcessorGroup(processor string) string {
+	return string(t) + ".processor." + processor
+}
+
+// JobGroup is the consumer group that picks the one active owner of a job.
+func (t Topics) JobGroup(job string) string { return string(t) + ".job." + job }
