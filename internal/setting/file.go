@@ -1,0 +1,170 @@
+// Package setting reads hookline's YAML file into the Config structs of its components, strictly,
+// and gives every error its line. It imports no component, so a user's worker can link it alone.
+//
+// A field is named by its `yaml:"name"` tag; `yaml:",inline"` lifts a struct's fields into its
+// parent. A type may have these pointer methods:
+//
+//   - Defaults() runs before the value is decoded, children first, also if its section is absent
+//     (unless that section is a pointer, which stays nil).
+//   - Validate() error runs afterwards, children first, and only if they passed. See [Invalid].
+//   - UnmarshalText reads a scalar. A struct, map or slice that has it can be written either way.
+//
+// A scalar is accepted for a list of one.
+package setting
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A thousand processors take about 300 KiB.
+const maxFileBytes = 4 << 20
+
+// File is a parsed configuration file.
+type File struct {
+	name string
+	root *yaml.Node
+}
+
+// Load reads and parses a file.
+func Load(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over %s: check that it is the configuration file", path, Size(maxFileBytes))
+	}
+	return Parse(path, text)
+}
+
+// Parse parses text. The name is for errors.
+func Parse(name string, text []byte) (*File, error) {
+	file := &File{name: name, root: &yaml.Node{Kind: yaml.MappingNode}}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return file, nil
+		} else if err != nil {
+			return nil, syntaxError(name, err)
+		}
+		top := document.Content[0]
+		switch {
+		case isEmpty(top):
+		case file.root.Line > 0:
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here: remove the --- line", name, document.Line)
+		case top.Kind != yaml.MappingNode:
+			return nil, fmt.Errorf("%s:%d: expected sections such as \"sources:\" at the top of the file", name, top.Line)
+		default:
+			file.root = top
+		}
+	}
+}
+
+var parserLine = regexp.MustCompile(`^line (\d+): `)
+
+func syntaxError(name string, err error) error {
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	if match := parserLine.FindStringSubmatch(problem); match != nil {
+		name, problem = name+":"+match[1], problem[len(match[0]):]
+	}
+	fix := "check the indentation and quotes on this line and the next ones"
+	switch {
+	case strings.HasPrefix(problem, "unknown anchor"):
+		// The parser quotes the name, which may be a secret that starts with an asterisk.
+		problem, fix = "a *name refers to no &name", "define the anchor above it, or quote a value that starts with *"
+	case strings.Contains(problem, "expected ','"):
+		fix = `close the bracket, and inside [ ] or { } put quotes around "${NAME}"`
+	case strings.Contains(problem, "cannot start any token"), strings.Contains(problem, "tab character"):
+		fix = "indent with spaces, not tabs, and quote a value that starts with @, % or `"
+	case strings.Contains(problem, "alphabetic or numeric"):
+		fix = "quote a value that starts with * or &"
+	case strings.Contains(problem, "UTF-"):
+		fix = "save the file as UTF-8"
+	}
+	return fmt.Errorf("%s: not valid YAML (%s): %s", name, problem, fix)
+}
+
+// Decode fills target, a pointer, from the section at a dotted path, or from the whole file if the
+// path is empty. An absent section is decoded as an empty one. All errors are returned, joined.
+//
+// Unused lists the full paths of what the caller will not use; * stands for any one key. There,
+// keys are still checked, but a value that holds ${NAME} is left unset and Validate is not called.
+func (f *File) Decode(path string, target any, unused ...string) error {
+	d := &decoder{file: f}
+	for _, pattern := range unused {
+		d.unused = append(d.unused, split(pattern))
+	}
+	value := reflect.ValueOf(target).Elem()
+	setDefaults(value)
+	node, line := f.find(path)
+	d.decode(node, value, place{path: split(path), line: line})
+	return errors.Join(d.errs...)
+}
+
+// Has reports whether the file has a key at a dotted path.
+func (f *File) Has(path string) bool {
+	node, _ := f.find(path)
+	return node != nil
+}
+
+// Keys lists the keys of the mapping at a dotted path, in the file's order.
+func (f *File) Keys(path string) []string {
+	node, _ := f.find(path)
+	var keys []string
+	for _, entry := range entries(node) {
+		keys = append(keys, entry.key.Value)
+	}
+	return keys
+}
+
+// Locate gives file and line to errors made by [Invalid] whose keys are relative to a dotted path.
+// It is for checks that span sections, or that cannot run in Validate.
+func (f *File) Locate(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	d := &decoder{file: f}
+	node, line := f.find(path)
+	d.report(err, node, place{path: split(path), line: line})
+	return errors.Join(d.errs...)
+}
+
+func (f *File) find(path string) (*yaml.Node, int) { return descend(f.root, 0, split(path)) }
+
+// descend returns the node at path, or nil, and the line of the deepest key that exists.
+func descend(node *yaml.Node, line int, path []string) (*yaml.Node, int) {
+	node = resolve(node)
+	if node == nil || len(path) == 0 {
+		return node, line
+	}
+	if i, err := strconv.Atoi(path[0]); err == nil && node.Kind == yaml.SequenceNode && i >= 0 && i < len(node.Content) {
+		return descend(node.Content[i], node.Content[i].Line, path[1:])
+	}
+	for _, entry := range entries(node) {
+		if entry.key.Value == path[0] {
+			return descend(entry.value, entry.key.Line, path[1:])
+		}
+	}
+	return nil, line
+}
+
+// split takes "a.b[0]" or "a.b.0" apart.
+func split(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
+}
