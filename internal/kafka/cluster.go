@@ -1,0 +1,106 @@
+// Package kafka holds what every role shares in using Kafka: clients, the topics and their checks,
+// the control topic, and jobs with one active owner.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/plugin/kslog"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// Cluster is one installation's view of a Kafka cluster.
+type Cluster struct {
+	Topics schemas.Topics
+	// Admin and Shared are one client, for requests and for small writes outside transactions.
+	Admin  *kadm.Client
+	Shared *kgo.Client
+
+	cfg Config
+	log *slog.Logger
+}
+
+// Connect prepares clients for cfg. It does not wait for a broker: see [Cluster.Ping].
+func Connect(cfg Config, log *slog.Logger) (*Cluster, error) {
+	if len(cfg.Brokers) == 0 {
+		return nil, errors.New("kafka.brokers is empty: name at least one broker")
+	}
+	c := &Cluster{Topics: schemas.Topics(cfg.TopicPrefix), cfg: cfg, log: log}
+	var err error
+	if c.Shared, err = c.Client("admin", kgo.ProducerLinger(0)); err != nil {
+		return nil, err
+	}
+	c.Admin = kadm.NewClient(c.Shared)
+	return c, nil
+}
+
+// Close closes the shared client. Each caller of [Cluster.Client] closes its own.
+func (c *Cluster) Close() { c.Shared.Close() }
+
+// Config returns what the cluster was connected with.
+func (c *Cluster) Config() Config { return c.cfg }
+
+// Client returns a new client: an idempotent producer with acks=all that partitions keys as the
+// Java client does, and a consumer of committed records. opts override these.
+func (c *Cluster) Client(role string, opts ...kgo.Opt) (*kgo.Client, error) {
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(c.cfg.Brokers...),
+		kgo.ClientID("hookline-" + role),
+		kgo.WithLogger(quietLogger{kslog.New(c.log.With("client", role))}),
+		kgo.DisableClientMetrics(),
+		// With the default of 5 s, finding a new leader outlasts a provider's deadline.
+		kgo.MetadataMinAge(250 * time.Millisecond),
+		kgo.RetryBackoffFn(func(fails int) time.Duration { return Backoff(fails, 50*time.Millisecond, time.Second) }),
+		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
+		kgo.ProducerBatchMaxBytes(int32(c.cfg.MaxMessageBytes)),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+	}, opts...)...)
+	if err != nil {
+		return nil, fmt.Errorf("kafka client: %w", err)
+	}
+	return client, nil
+}
+
+// quietLogger passes on the client's errors only. It warns of each failed dial, thousands of times
+// in an outage that the roles report once.
+type quietLogger struct{ kgo.Logger }
+
+func (quietLogger) Level() kgo.LogLevel { return kgo.LogLevelError }
+
+// ErrUnreachable marks a failure that waiting may cure.
+var ErrUnreachable = errors.New("cannot reach Kafka")
+
+// Ping reports whether a broker answers.
+func (c *Cluster) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if err := c.Shared.Ping(ctx); err != nil {
+		return fmt.Errorf("%w at %s: %w", ErrUnreachable, strings.Join(c.cfg.Brokers, ", "), err)
+	}
+	return nil
+}
+
+// Backoff is the wait after a number of failures: it doubles from first to most, less up to a quarter.
+func Backoff(fails int, first, most time.Duration) time.Duration {
+	wait := min(first<<min(max(fails-1, 0), 16), most)
+	return wait - rand.N(wait/4+1)
+}
+
+// Sleep waits for d, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,83 @@
+package kafka
+
+import (
+	"errors"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/internal/setting"
+)
+
+// Config is the kafka section.
+type Config struct {
+	Brokers     []string `yaml:"brokers"`
+	TopicPrefix string   `yaml:"topic_prefix"`
+	// Partitions is how many the events topic is made with, and so the most replicas that one
+	// processor can use.
+	Partitions int32 `yaml:"partitions"`
+	// Replicas is lowered to the number of brokers on a smaller cluster.
+	Replicas int16 `yaml:"replicas"`
+	// Retention is that of the events, deliveries and attempts topics.
+	Retention time.Duration `yaml:"retention"`
+	// MaxMessageBytes is what the topics that hold payloads are made with.
+	MaxMessageBytes setting.Size `yaml:"max_message_bytes"`
+	// SessionTimeout is how long a killed process's partitions and jobs wait for a new owner.
+	SessionTimeout time.Duration `yaml:"session_timeout"`
+	// Accept names the topic settings that may be weaker than hookline asks for.
+	Accept []string `yaml:"accept"`
+}
+
+// Defaults implements the setting package's hook.
+func (c *Config) Defaults() {
+	c.TopicPrefix = "hookline"
+	c.Partitions = 12
+	c.Replicas = 3
+	c.Retention = 14 * 24 * time.Hour
+	c.SessionTimeout = 10 * time.Second
+	c.MaxMessageBytes = 32 << 20 // SendGrid's 30 MiB and an envelope
+}
+
+// A broker refuses a request above 100 MiB by default.
+const largestMessage = 96 << 20
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,248}$`)
+
+// ValidTopic reports whether Kafka accepts name for a topic.
+func ValidTopic(name string) bool { return topicName.MatchString(name) }
+
+// Validate implements the setting package's hook.
+func (c *Config) Validate() error {
+	var errs []error
+	for _, broker := range c.Brokers {
+		if _, _, err := net.SplitHostPort(broker); err != nil || strings.ContainsAny(broker, ", /") {
+			errs = append(errs, setting.Invalid("brokers", `%q is not a host and port: write a list such as ["kafka-1:9092", "kafka-2:9092"]`, broker))
+		}
+	}
+	if !ValidTopic(c.TopicPrefix) || len(c.TopicPrefix) > 100 {
+		errs = append(errs, setting.Invalid("topic_prefix", "use up to 100 letters, digits, dots, dashes and underscores"))
+	}
+	if c.Partitions < 1 {
+		errs = append(errs, setting.Invalid("partitions", "must be at least 1"))
+	}
+	if c.Replicas < 1 {
+		errs = append(errs, setting.Invalid("replicas", "must be at least 1"))
+	}
+	if c.Retention < time.Minute {
+		errs = append(errs, setting.Invalid("retention", "must be at least 1m: it is how long a processor can be down without losing events"))
+	}
+	if c.MaxMessageBytes < 1<<20 || c.MaxMessageBytes > largestMessage {
+		errs = append(errs, setting.Invalid("max_message_bytes", "must be from 1MiB to 96MiB"))
+	}
+	if c.SessionTimeout < time.Second {
+		errs = append(errs, setting.Invalid("session_timeout", "must be at least 1s, and no less than the brokers' group.min.session.timeout.ms"))
+	}
+	for _, name := range c.Accept {
+		if !slices.Contains(acceptable, name) {
+			errs = append(errs, setting.Invalid("accept", "%q cannot be accepted: choose from %s", name, strings.Join(acceptable, ", ")))
+		}
+	}
+	return errors.Join(errs...)
+}

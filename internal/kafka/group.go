@@ -1,0 +1,212 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+)
+
+// Work is what a member does with a partition while it owns it.
+//
+// When ctx ends it should finish what it has begun and return. When lost ends, which ends ctx too,
+// another member may own the partition already.
+type Work func(ctx, lost context.Context, member *Member, partition int32)
+
+// Group describes a consumer group that shares out a topic's partitions.
+type Group struct {
+	Name, Topic string
+	// Handover is the longest that Work takes to return after its ctx ends.
+	Handover time.Duration
+	Work     Work
+}
+
+// Member is one process's place in a [Group]. It fetches nothing: each Work reads for itself.
+type Member struct {
+	group  Group
+	client *kgo.Client
+
+	mu    sync.Mutex
+	owned map[int32]*ownership
+}
+
+type ownership struct {
+	revoke, lose context.CancelFunc
+	done         chan struct{}
+}
+
+// Join runs a group's Work on each partition that falls to this process. When ctx ends it lets
+// all work finish and leaves the group.
+func (c *Cluster) Join(ctx context.Context, group Group) error {
+	m := &Member{group: group, owned: map[int32]*ownership{}}
+	joined := make(chan struct{})
+	on := func(change func([]int32)) func(context.Context, *kgo.Client, map[string][]int32) {
+		return func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+			<-joined
+			change(partitions[group.Topic])
+		}
+	}
+	// Later versions of the commit name topics by ID, which the client knows only for the one it consumes.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
+	client, err := c.Client("group", kgo.MaxVersions(versions),
+		kgo.ConsumerGroup(group.Name), kgo.ConsumeTopics(group.Topic), kgo.DisableAutoCommit(),
+		kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		kgo.SessionTimeout(c.cfg.SessionTimeout), kgo.HeartbeatInterval(min(c.cfg.SessionTimeout/3, time.Second)),
+		kgo.RebalanceTimeout(group.Handover+30*time.Second),
+		kgo.OnPartitionsAssigned(on(func(partitions []int32) { m.start(ctx, partitions) })),
+		kgo.OnPartitionsRevoked(on(func(partitions []int32) { m.stop(partitions, false) })),
+		kgo.OnPartitionsLost(on(func(partitions []int32) { m.stop(partitions, true) })))
+	if err != nil {
+		return err
+	}
+	m.client = client
+	client.PauseFetchTopics(group.Topic)
+	close(joined)
+
+	// Nothing is fetched, but polling is how the client reports that it cannot join.
+	for ctx.Err() == nil {
+		if err := client.PollFetches(ctx).Err(); err != nil && ctx.Err() == nil {
+			c.log.Warn("consumer group failed, joining again", "group", group.Name, "error", err)
+		}
+	}
+	m.stop(m.partitions(), false)
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	_ = client.LeaveGroupContext(leaving) // otherwise the session expires
+	if leaving.Err() != nil {
+		go client.Close() // which would wait for the brokers
+	} else {
+		client.Close()
+	}
+	return nil
+}
+
+func (m *Member) partitions() []int32 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var partitions []int32
+	for partition := range m.owned {
+		partitions = append(partitions, partition)
+	}
+	return partitions
+}
+
+func (m *Member) start(ctx context.Context, partitions []int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, partition := range partitions {
+		if ctx.Err() != nil || m.owned[partition] != nil {
+			continue
+		}
+		lost, lose := context.WithCancel(context.WithoutCancel(ctx))
+		owning, revoke := context.WithCancel(lost)
+		owner := &ownership{revoke: revoke, lose: lose, done: make(chan struct{})}
+		m.owned[partition] = owner
+		go func() {
+			defer close(owner.done)
+			defer lose()
+			m.group.Work(owning, lost, m, partition)
+		}()
+	}
+}
+
+// stop ends the work on all the partitions at once, and then waits for it.
+func (m *Member) stop(partitions []int32, lost bool) {
+	ending := map[int32]*ownership{}
+	m.mu.Lock()
+	for _, partition := range partitions {
+		if owner := m.owned[partition]; owner != nil {
+			ending[partition] = owner
+			if lost {
+				owner.lose()
+			}
+			owner.revoke()
+		}
+	}
+	m.mu.Unlock()
+	for partition, owner := range ending {
+		<-owner.done
+		m.mu.Lock()
+		delete(m.owned, partition)
+		m.mu.Unlock()
+	}
+}
+
+// Offset is a group's committed offset in one partition.
+type Offset struct {
+	Topic     string
+	Partition int32
+	At        int64
+	Metadata  string
+}
+
+// Commit stores offsets under the group's name. They may be of any topic. The coordinator refuses a
+// member that has lost its place, so success also confirms that this one has not.
+func (m *Member) Commit(ctx context.Context, offsets ...Offset) error {
+	for fails := 1; ; fails++ {
+		err := m.commit(ctx, offsets)
+		// A member that keeps its partitions through a rebalance gets a new generation.
+		rebalancing := errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration)
+		if !rebalancing || fails == 10 || !Sleep(ctx, Backoff(fails, 20*time.Millisecond, time.Second)) {
+			return err
+		}
+	}
+}
+
+func (m *Member) commit(ctx context.Context, offsets []Offset) error {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group = m.group.Name
+	// Without a generation the coordinator would take this for an admin's commit, and check nothing.
+	if request.MemberID, request.Generation = m.client.GroupMetadata(); request.Generation < 0 {
+		return kerr.UnknownMemberID
+	}
+	for _, offset := range offsets {
+		partition := kmsg.NewOffsetCommitRequestTopicPartition()
+		partition.Partition, partition.Offset, partition.Metadata = offset.Partition, offset.At, &offset.Metadata
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != offset.Topic {
+			request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{Topic: offset.Topic})
+		}
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	response, err := request.RequestWith(ctx, m.client)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Own runs a job in one process at a time, however many call it with that name, until ctx ends. The
+// job's context ends when it must hand over; if it fails before then, it is logged and run again.
+//
+// A frozen owner can overlap with the next for a moment. Where that matters, [Member.Commit] tells.
+func (c *Cluster) Own(ctx context.Context, job string, run func(ctx context.Context, member *Member) error) error {
+	return c.Join(ctx, Group{
+		Name: c.Topics.JobGroup(job), Topic: c.Topics.Control(), Handover: 30 * time.Second,
+		Work: func(ctx, _ context.Context, member *Member, _ int32) {
+			for fails := 1; ctx.Err() == nil; fails++ {
+				began := time.Now()
+				if err := run(ctx, member); err != nil && ctx.Err() == nil {
+					c.log.Error("job failed and will run again", "job", job, "error", err)
+				}
+				if time.Since(began) > time.Minute {
+					fails = 1
+				}
+				Sleep(ctx, Backoff(fails, 250*time.Millisecond, 10*time.Second))
+			}
+		},
+	})
+}

@@ -1,0 +1,181 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Envelope is the room that a record needs beside its payload: the event's headers, and a dead
+// letter's failures.
+const Envelope = 256 << 10
+
+// TopicSpec is a topic as hookline wants it.
+type TopicSpec struct {
+	Name       string
+	Partitions int32
+	Replicas   int16
+	Configs    map[string]string
+}
+
+// Topic is a topic as it is.
+type Topic struct {
+	Name       string
+	ID         string
+	Partitions int32
+	Replicas   int16
+	Configs    map[string]string
+}
+
+func (t Topic) number(config string) int64 {
+	n, _ := strconv.ParseInt(t.Configs[config], 10, 64) // the broker has checked it
+	return n
+}
+
+// MaxMessageBytes is the largest batch that the topic takes.
+func (t Topic) MaxMessageBytes() int32 { return int32(min(t.number(maxMessageBytes), largestMessage)) }
+
+// Retention is how long the topic keeps a record.
+func (t Topic) Retention() time.Duration { return t.duration(retentionMS) }
+
+// TombstoneRetention is how long a compacted topic keeps a tombstone.
+func (t Topic) TombstoneRetention() time.Duration { return t.duration("delete.retention.ms") }
+
+func (t Topic) duration(config string) time.Duration {
+	if ms := t.number(config); ms >= 0 && ms < math.MaxInt64/int64(time.Millisecond) {
+		return time.Duration(ms) * time.Millisecond
+	}
+	return math.MaxInt64
+}
+
+// LogSpec describes a topic that keeps its records for the configured retention.
+func (c *Cluster) LogSpec(name string, partitions int32) TopicSpec {
+	return TopicSpec{Name: name, Partitions: partitions, Replicas: c.cfg.Replicas, Configs: map[string]string{
+		cleanupPolicy:   "delete",
+		retentionMS:     strconv.FormatInt(c.cfg.Retention.Milliseconds(), 10),
+		retentionBytes:  "-1",
+		minISR:          strconv.Itoa(int(min(c.cfg.Replicas, 2))),
+		uncleanElection: "false",
+		maxMessageBytes: strconv.FormatInt(int64(c.cfg.MaxMessageBytes), 10),
+	}}
+}
+
+func (c *Cluster) compactedSpec(name string, partitions int32) TopicSpec {
+	spec := c.LogSpec(name, partitions)
+	spec.Configs[cleanupPolicy] = "compact"
+	spec.Configs[retentionMS] = "-1"
+	// Only closed segments are compacted, and a restore reads all the rest.
+	spec.Configs["segment.bytes"] = strconv.Itoa(128 << 20)
+	spec.Configs["segment.ms"] = strconv.FormatInt((24 * time.Hour).Milliseconds(), 10)
+	return spec
+}
+
+// Specs lists an installation's topics, for an events topic with that many partitions.
+func (c *Cluster) Specs(partitions int32, processors []string) []TopicSpec {
+	specs := []TopicSpec{
+		c.LogSpec(c.Topics.Events(), partitions),
+		c.LogSpec(c.Topics.Deliveries(), partitions),
+		c.LogSpec(c.Topics.Attempts(), partitions),
+		c.compactedSpec(c.Topics.DLQ(), partitions),
+		c.compactedSpec(c.Topics.Control(), 1),
+	}
+	for _, name := range processors {
+		specs = append(specs, c.compactedSpec(c.Topics.State(name), partitions))
+	}
+	return specs
+}
+
+// Describe asks the cluster about a topic. For one that does not exist, the error is
+// [kerr.UnknownTopicOrPartition].
+func (c *Cluster) Describe(ctx context.Context, name string) (Topic, error) {
+	// The admin client's metadata is cached, and would miss a topic that was just made or changed.
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	metadata, err := request.RequestWith(ctx, c.Shared)
+	if err != nil {
+		return Topic{}, fmt.Errorf("describe topic %s: %w: %w", name, ErrUnreachable, err)
+	}
+	found := metadata.Topics[0]
+	if err := kerr.ErrorForCode(found.ErrorCode); err != nil {
+		return Topic{}, fmt.Errorf("describe topic %s: %w", name, err)
+	}
+	topic := Topic{
+		Name: name, ID: kadm.TopicID(found.TopicID).String(), Partitions: int32(len(found.Partitions)),
+		Replicas: math.MaxInt16, Configs: map[string]string{},
+	}
+	for _, partition := range found.Partitions {
+		topic.Replicas = min(topic.Replicas, int16(len(partition.Replicas)))
+	}
+	configs, err := c.Admin.DescribeTopicConfigs(ctx, name)
+	if err == nil {
+		err = configs[0].Err
+	}
+	if err != nil {
+		return Topic{}, fmt.Errorf("describe the settings of topic %s: %w", name, err)
+	}
+	for _, config := range configs[0].Configs {
+		topic.Configs[config.Key] = config.MaybeValue()
+	}
+	return topic, nil
+}
+
+// Ensure creates a topic unless it exists, and describes it. It never alters one.
+func (c *Cluster) Ensure(ctx context.Context, spec TopicSpec) (Topic, error) {
+	topic, err := c.Describe(ctx, spec.Name)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		if err := c.create(ctx, spec); err != nil {
+			return Topic{}, err
+		}
+	}
+	// Brokers hear of a new topic one by one.
+	for fails := 1; kerr.IsRetriable(err) && fails < 30 && Sleep(ctx, Backoff(fails, 5*time.Millisecond, time.Second)); fails++ {
+		topic, err = c.Describe(ctx, spec.Name)
+	}
+	return topic, err
+}
+
+func (c *Cluster) create(ctx context.Context, spec TopicSpec) error {
+	spec, err := c.fitted(ctx, spec)
+	if err != nil {
+		return err
+	}
+	configs := map[string]*string{}
+	for name, value := range spec.Configs {
+		configs[name] = &value
+	}
+	created, err := c.Admin.CreateTopic(ctx, spec.Partitions, spec.Replicas, configs, spec.Name)
+	switch {
+	case err == nil:
+		c.log.Debug("created topic", "topic", spec.Name, "partitions", spec.Partitions, "replicas", spec.Replicas)
+	case !errors.Is(err, kerr.TopicAlreadyExists):
+		return fmt.Errorf("create topic %s: %w %s", spec.Name, err, created.ErrMessage)
+	}
+	return nil
+}
+
+// fitted lowers a spec to what the cluster allows. With two brokers, a minimum ISR of two would
+// stop writes whenever one restarts.
+func (c *Cluster) fitted(ctx context.Context, spec TopicSpec) (TopicSpec, error) {
+	brokers, err := c.Admin.ListBrokers(ctx)
+	if err != nil {
+		return spec, fmt.Errorf("list brokers: %w: %w", ErrUnreachable, err)
+	}
+	spec.Replicas = min(spec.Replicas, int16(len(brokers)))
+	if spec.Replicas < 3 {
+		spec.Configs[minISR] = "1"
+	}
+	return spec, nil
+}
+
+// MaxPayload is the largest event that fits every topic that may have to hold it.
+func (c *Cluster) MaxPayload(ctx context.Context) (int64, error) {
+	events, err := c.Describe(ctx, c.Topics.Events())
+	return int64(min(events.MaxMessageBytes(), int32(c.cfg.MaxMessageBytes))) - Envelope, err
+}
