@@ -1,0 +1,60 @@
+package apache
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+//go:embed pom.xml
+var pom []byte
+
+// Classpath returns the Java class path of Kafka, its tools and Kafka Streams. The first call on a
+// machine fetches them with Maven (126 MB) into the user's cache folder.
+func Classpath(ctx context.Context) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "hookline", fmt.Sprintf("kafka-%.6x", sha256.Sum256(pom)))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	// go test runs several packages at once.
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+
+	jars := filepath.Join(dir, "jars")
+	if _, err := os.Stat(jars); err != nil {
+		if err := fetch(ctx, dir, jars); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Join(jars, "*"), nil
+}
+
+func fetch(ctx context.Context, dir, jars string) error {
+	partial := jars + ".partial"
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "pom.xml"), pom, 0o644); err != nil {
+		return err
+	}
+	maven := exec.CommandContext(ctx, "mvn", "--quiet", "--batch-mode",
+		"org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies", "-DoutputDirectory="+partial)
+	maven.Dir = dir
+	if output, err := maven.CombinedOutput(); err != nil {
+		return fmt.Errorf("fetch Apache Kafka, which needs Maven and Java 17 or later: %w\n%s", err, output)
+	}
+	return os.Rename(partial, jars)
+}
