@@ -35,10 +35,14 @@ type reader struct {
 	err  error
 }
 
+// lastFormat is below any byte that starts text, so that a line typed into a topic counts as damage,
+// which readers pass over, and not as a newer format, at which they stop.
+const lastFormat = 8
+
 // newReader reads a value that starts with its format.
 func newReader(value []byte) reader {
 	switch {
-	case len(value) == 0 || value[0] == 0:
+	case len(value) == 0 || value[0] == 0 || value[0] > lastFormat:
 		return reader{err: errors.New("the record does not start with a format")}
 	case value[0] > Format:
 		return reader{err: ErrNewerFormat}
