@@ -15,7 +15,8 @@ const childVariable = "HOOKLINE_EMBEDDED_CHILD"
 // children holds each service's main function, by name. It runs in the service's folder, and
 // returns when its standard input ends.
 var children = map[string]func(args []string) error{
-	"kafka": serveKafka,
+	"kafka":      serveKafka,
+	"clickhouse": serveClickHouse,
 }
 
 // RunChild becomes the embedded service, and exits, if this process was started as one. Otherwise

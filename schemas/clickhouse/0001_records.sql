@@ -132,12 +132,13 @@ SETTINGS {{.Deduplicated}}
 COMMENT 'The records that the other tables lack, in whole or in part';
 
 CREATE TABLE IF NOT EXISTS sink_batches {{.OnCluster}} (
-    stream LowCardinality(String) COMMENT 'The name and ID of a topic',
+    stream String COMMENT 'The name and ID of a topic',
     number UInt64 COMMENT 'Counts the batches of the stream',
-    claimed_at DateTime64(6, 'UTC') DEFAULT now64(6) COMMENT 'Of two claims to one number, the earlier holds',
     starts Array(Int64) COMMENT 'By partition, the first offset of the batch',
-    ends Array(Int64) COMMENT 'By partition, the offset after its last'
-) ENGINE = {{.Replicated}}MergeTree
-ORDER BY (stream, number)
-SETTINGS {{.Deduplicated}}, index_granularity = 256
+    ends Array(Int64) COMMENT 'By partition, the offset after its last',
+    rank UInt128 DEFAULT bitShiftLeft(toUInt128(number), 64) + bitNot(toUInt64(toUnixTimestamp64Micro(now64(6))))
+        COMMENT 'The highest holds: the latest batch, and of two claims to its number the earlier'
+) ENGINE = {{.Replicated}}ReplacingMergeTree(rank)
+ORDER BY stream
+SETTINGS {{.Deduplicated}}
 COMMENT 'Written before each batch, so that the sink can repeat exactly that batch after a crash';

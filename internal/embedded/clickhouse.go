@@ -1,0 +1,130 @@
+package embedded
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/creack/pty"
+	"github.com/ebitengine/purego"
+)
+
+// ClickHouse is the embedded ClickHouse. It keeps its ports and password when it is restarted.
+type ClickHouse struct {
+	*Child
+	// URL names the database hookline over the native protocol, and holds the password.
+	URL string
+	// HTTPAddress is the host and port of the HTTP interface, for the same user.
+	HTTPAddress string
+}
+
+// StartClickHouse starts a ClickHouse that keeps its data in dir, and returns when it answers
+// queries. The first start on a machine fetches it, and says so on standard error.
+func StartClickHouse(ctx context.Context, dir string, log *slog.Logger, users ...ClickHouseUser) (*ClickHouse, error) {
+	library, err := fetchClickHouse(ctx, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	owner := ClickHouseUser{Name: clickHouseUser, Password: rand.Text(), Grants: ownerGrants}
+	cfg := clickHouseConfig{Users: append([]ClickHouseUser{owner}, users...)}
+	var errs [4]error
+	cfg.Dir, errs[0] = filepath.Abs(dir)
+	cfg.NativePort, errs[1] = FreePort()
+	cfg.HTTPPort, errs[2] = FreePort()
+	errs[3] = os.MkdirAll(dir, 0o700)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	if err := cfg.write(); err != nil {
+		return nil, err
+	}
+	child, err := service{
+		name: "clickhouse", dir: dir, args: []string{"embedded-clickhouse", library}, lifeline: openTerminal,
+		// With its port taken it stays up without listening, so only our own password proves that it is ours.
+		ready: func(ctx context.Context) error {
+			conn, err := clickhouse.Open(&clickhouse.Options{
+				Addr: []string{Loopback(cfg.NativePort)},
+				Auth: clickhouse.Auth{Database: "system", Username: owner.Name, Password: owner.Password},
+			})
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			return conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS hookline")
+		},
+	}.start(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	address := url.URL{Scheme: "clickhouse", User: url.UserPassword(owner.Name, owner.Password), Host: Loopback(cfg.NativePort), Path: "/hookline"}
+	return &ClickHouse{Child: child, URL: address.String(), HTTPAddress: Loopback(cfg.HTTPPort)}, nil
+}
+
+// openTerminal makes the pseudo-terminal at whose prompt ClickHouse waits while it serves. Closing
+// the master ends the prompt, and so stops ClickHouse cleanly.
+func openTerminal() (*os.File, io.Closer, error) {
+	blocking, terminal, err := pty.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer blocking.Close()
+	// Closing a blocking file does nothing while it is being read, and a copy that another child
+	// inherits would keep it open.
+	syscall.ForkLock.RLock()
+	fd, err := syscall.Dup(int(blocking.Fd()))
+	if err == nil {
+		syscall.CloseOnExec(fd)
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, errors.Join(err, terminal.Close())
+	}
+	if err := syscall.SetNonblock(fd, true); err != nil {
+		return nil, nil, errors.Join(err, syscall.Close(fd), terminal.Close())
+	}
+	master := os.NewFile(uintptr(fd), "terminal")
+	go func() { _, _ = io.Copy(io.Discard, master) }()
+	return terminal, master, nil
+}
+
+// serveClickHouse runs `clickhouse local` from the library that its last argument names.
+func serveClickHouse(args []string) error {
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	library, err := purego.Dlopen(args[len(args)-1], purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	if err != nil {
+		return err
+	}
+	var run func(argc int32, argv **byte) uintptr
+	var resultError func(result uintptr) string
+	purego.RegisterLibFunc(&run, library, "chdb_query_cmdline")
+	purego.RegisterLibFunc(&resultError, library, "chdb_result_error")
+
+	// Without --interactive, one wrong password or stray byte on a port hangs it and then aborts it.
+	argv, err := syscall.SlicePtrFromStrings([]string{
+		"clickhouse", "--path=" + filepath.Join(dir, "data"), "--config-file=" + filepath.Join(dir, clickHouseConfigFile),
+		"--interactive", "--disable_suggestion", "--history_file=" + filepath.Join(dir, "history"),
+		"--query=SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP",
+	})
+	if err != nil {
+		return err
+	}
+	result := run(int32(len(argv)-1), &argv[0])
+	runtime.KeepAlive(argv)
+	if result != 0 {
+		if message := resultError(result); message != "" {
+			return errors.New(message)
+		}
+	}
+	return nil
+}
