@@ -1,0 +1,94 @@
+package httphandler
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/hookline/hookline/processors"
+)
+
+// reserved reports whether a header, by its canonical name, is hookline's or the connection's.
+func reserved(name string) bool {
+	switch name {
+	case "Idempotency-Key", "Webhook-Id", "Webhook-Timestamp", "Webhook-Signature",
+		"Connection", "Content-Length", "Expect", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
+		return true
+	}
+	return strings.HasPrefix(name, "Hookline-")
+}
+
+func unsendable(value string) bool { return !httpguts.ValidHeaderFieldValue(value) }
+
+func (h *Handler) header(event *processors.Event, now time.Time) http.Header {
+	header := make(http.Header, 16+len(event.Headers)+len(h.extra))
+	header["Content-Type"] = []string{"application/json"}
+	header["User-Agent"] = []string{"hookline"}
+	for name, values := range event.Headers {
+		name = http.CanonicalHeaderKey(name)
+		if !reserved(name) && httpguts.ValidHeaderFieldName(name) && !slices.ContainsFunc(values, unsendable) {
+			header[name] = values
+		}
+	}
+	for name, values := range h.extra {
+		header[name] = values
+	}
+	set := func(name, value string) { header[name] = []string{value} }
+	set("Hookline-Source", event.Source)
+	set("Hookline-Event-Id", escape(event.ID))
+	set("Hookline-Event-Type", escape(event.Type))
+	set("Hookline-Object-Id", escape(event.ObjectID))
+	set("Hookline-Attempt", strconv.Itoa(event.Attempt))
+	set("Hookline-Stale", strconv.FormatBool(event.Stale))
+	set("Hookline-Origin", escape(event.Origin))
+	if event.Tenant != "" {
+		set("Hookline-Tenant", escape(event.Tenant))
+	}
+	if h.key != nil {
+		timestamp := strconv.FormatInt(now.Unix(), 10)
+		mac := hmac.New(sha256.New, h.key)
+		mac.Write([]byte(event.IdempotencyKey + "." + timestamp + "."))
+		mac.Write(event.Payload)
+		set("Webhook-Id", event.IdempotencyKey)
+		set("Webhook-Timestamp", timestamp)
+		set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	}
+	// net/http resends a POST on a dropped connection, unseen, if it finds either of these names in
+	// canonical form. On the wire, case does not matter.
+	set("idempotency-key", event.IdempotencyKey)
+	if values, ok := header["X-Idempotency-Key"]; ok {
+		delete(header, "X-Idempotency-Key")
+		header["x-idempotency-key"] = values
+	}
+	return header
+}
+
+// escape percent-encodes what a header cannot carry unchanged: control and non-ASCII bytes, a space
+// at either end, and the percent sign itself. Usual IDs, such as gid://shopify/Order/1, stay as they are.
+func escape(text string) string {
+	var escaped []byte
+	for i := range len(text) {
+		c := text[i]
+		switch {
+		case c < ' ' || c > '~' || c == '%' || c == ' ' && (i == 0 || i == len(text)-1):
+			if escaped == nil {
+				escaped = []byte(text[:i])
+			}
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		case escaped != nil:
+			escaped = append(escaped, c)
+		}
+	}
+	if escaped == nil {
+		return text
+	}
+	return string(escaped)
+}
