@@ -17,17 +17,10 @@ const maxValues = 1_000_000
 
 type decoder struct {
 	file     *File
-	unused   [][]string
+	used     func(path []string) bool
 	errs     []error
 	failures int
 	values   int
-}
-
-func (d *decoder) uses(at place) bool {
-	return !slices.ContainsFunc(d.unused, func(pattern []string) bool {
-		return len(pattern) <= len(at.path) &&
-			slices.EqualFunc(pattern, at.path[:len(pattern)], func(want, key string) bool { return want == "*" || want == key })
-	})
 }
 
 // decode fills value, which already has its defaults, from node, which is nil for an absent key.
@@ -83,7 +76,7 @@ func (d *decoder) fill(node *yaml.Node, value reflect.Value, at place) {
 
 // validate calls the value's Validate if nothing has failed since the count was at before.
 func (d *decoder) validate(node *yaml.Node, value reflect.Value, at place, before int) {
-	if checked, ok := value.Addr().Interface().(interface{ Validate() error }); ok && d.failures == before && d.uses(at) {
+	if checked, ok := value.Addr().Interface().(interface{ Validate() error }); ok && d.failures == before && d.used(at.path) {
 		if err := checked.Validate(); err != nil {
 			d.report(err, node, at)
 		}

@@ -102,14 +102,15 @@ func syntaxError(name string, err error) error {
 
 // Decode fills target, a pointer, from the section at a dotted path, or from the whole file if the
 // path is empty. An absent section is decoded as an empty one. All errors are returned, joined.
-//
-// Unused lists the full paths of what the caller will not use; * stands for any one key. There,
-// keys are still checked, but a value that holds ${NAME} is left unset and Validate is not called.
-func (f *File) Decode(path string, target any, unused ...string) error {
-	d := &decoder{file: f}
-	for _, pattern := range unused {
-		d.unused = append(d.unused, split(pattern))
-	}
+func (f *File) Decode(path string, target any) error {
+	return f.DecodeUsed(path, target, func([]string) bool { return true })
+}
+
+// DecodeUsed is Decode for a caller that needs only some values: those for whose full path used
+// returns true. Elsewhere keys are still checked, but a value that holds ${NAME} is left unset and
+// Validate is not called.
+func (f *File) DecodeUsed(path string, target any, used func(path []string) bool) error {
+	d := &decoder{file: f, used: used}
 	value := reflect.ValueOf(target).Elem()
 	setDefaults(value)
 	node, line := f.find(path)

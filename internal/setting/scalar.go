@@ -17,7 +17,7 @@ import (
 
 func (d *decoder) scalar(node *yaml.Node, value reflect.Value, at place) {
 	text := node.Value
-	if reference.MatchString(text) && !d.uses(at) {
+	if reference.MatchString(text) && !d.used(at.path) {
 		return
 	}
 	text, err := expand(text)

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookline/hookline/internal/config"
+	"github.com/hookline/hookline/internal/demo"
+	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/node"
+)
+
+func (a *app) devCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "dev",
+		Short: "Run every role, with an embedded Kafka and ClickHouse unless the config names others",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.dev(cmd) },
+	}
+}
+
+func (a *app) dev(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	cfg, err := config.Load(a.configPath, append(usedBy(roles), "demo"))
+	if err != nil {
+		return err
+	}
+	log := cfg.Log.Logger(cmd.ErrOrStderr())
+	dataDir, err := embedded.Claim(ctx, a.dataDir)
+	if err != nil {
+		return err
+	}
+	defer dataDir.Close()
+
+	if cfg.Demo != nil {
+		stop, err := node.Listen("demo.listen", cfg.Demo.Listen, demo.Handler(cmd.OutOrStdout()), log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	var addresses embedded.Addresses
+	if len(cfg.Kafka.Brokers) == 0 {
+		broker, err := embedded.StartKafka(ctx, filepath.Join(a.dataDir, "kafka"), log)
+		if err != nil {
+			return err
+		}
+		defer broker.Stop()
+		addresses.Kafka = broker.Address
+	}
+	useEmbedded(cfg, addresses)
+	if err := dataDir.Announce(addresses); err != nil {
+		return err
+	}
+	return (&node.Node{
+		Config: cfg, DataDir: a.dataDir, Roles: roles, Log: log, Version: version(),
+		OnReady: func() { a.welcome(cmd.OutOrStdout(), cfg, addresses) },
+	}).Run(ctx)
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hookline/hookline/internal/config"
+	"github.com/hookline/hookline/internal/node"
+)
+
+// roles are all that this binary can run.
+var roles = []node.Role{
+	// The admin listener runs in every process, so this role has nothing more to start.
+	{Name: "console", Build: func(context.Context, node.Env) ([]node.Component, error) { return nil, nil }},
+}
+
+func roleNames(of []node.Role) []string {
+	var names []string
+	for _, role := range of {
+		names = append(names, role.Name)
+	}
+	return names
+}
+
+func chooseRoles(names []string) ([]node.Role, error) {
+	known := roleNames(roles)
+	for i, name := range names {
+		if names[i] = strings.TrimSpace(name); !slices.Contains(known, names[i]) {
+			return nil, fmt.Errorf("--roles: there is no role %q: choose from %s", name, strings.Join(known, ", "))
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("--roles is empty: choose from %s", strings.Join(known, ", "))
+	}
+	return slices.DeleteFunc(slices.Clone(roles), func(role node.Role) bool { return !slices.Contains(names, role.Name) }), nil
+}
+
+func usedBy(chosen []node.Role) config.Uses {
+	uses := config.Uses{"kafka", "admin"}
+	for _, role := range chosen {
+		uses = append(uses, role.Uses...)
+	}
+	return uses
+}

@@ -1,0 +1,14 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/hookline/hookline/internal/config"
+	"github.com/hookline/hookline/internal/embedded"
+)
+
+// welcome prints dev's addresses and the commands to try next.
+func (a *app) welcome(out io.Writer, cfg *config.Config, addresses embedded.Addresses) {
+	fmt.Fprintf(out, "hookline is ready: admin http://%s, Kafka %s, data in %s\n", cfg.Admin.Listen, addresses.Kafka, a.dataDir)
+}

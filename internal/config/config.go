@@ -1,0 +1,50 @@
+// Package config composes the components' Config structs into the one file that a user writes.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/hookline/hookline/internal/console"
+	"github.com/hookline/hookline/internal/demo"
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/setting"
+)
+
+// Config is the whole file.
+type Config struct {
+	Kafka kafka.Config   `yaml:"kafka"`
+	Admin console.Config `yaml:"admin"`
+	Log   Log            `yaml:"log"`
+	Demo  *demo.Config   `yaml:"demo"`
+
+	file *setting.File
+}
+
+// Load reads the file. Every key in it is checked, but ${NAME} is expanded, and values are
+// validated, only in the parts that uses names: see [Uses].
+func Load(path string, uses Uses) (*Config, error) {
+	file, err := setting.Load(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist: run `hookline init` to write one, or name yours with --config", path)
+	} else if err != nil {
+		return nil, err
+	}
+	cfg := &Config{file: file}
+	if err := file.DecodeUsed("", cfg, append(Uses{"log"}, uses...).covers); err != nil {
+		return nil, err
+	}
+	return cfg, nil
+}
+
+// ProcessorNames lists every processor, whether or not this process runs it.
+func (c *Config) ProcessorNames() []string {
+	return slices.Sorted(slices.Values(c.file.Keys("processors")))
+}
+
+// Invalid is an error about a key, with the file's name and the line.
+func (c *Config) Invalid(key, format string, args ...any) error {
+	return c.file.Locate("", setting.Invalid(key, format, args...))
+}
