@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookline/hookline/internal/config"
+	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/demo"
 	"github.com/hookline/hookline/internal/embedded"
 	"github.com/hookline/hookline/internal/node"
@@ -27,7 +28,7 @@ func (a *app) dev(cmd *cobra.Command) error {
 		return err
 	}
 	log := cfg.Log.Logger(cmd.ErrOrStderr())
-	dataDir, err := embedded.Claim(ctx, a.dataDir)
+	dataDir, err := datadir.Claim(ctx, a.dataDir)
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,7 @@ func (a *app) dev(cmd *cobra.Command) error {
 		}
 		defer stop()
 	}
-	var addresses embedded.Addresses
+	var addresses datadir.Addresses
 	if len(cfg.Kafka.Brokers) == 0 {
 		broker, err := embedded.StartKafka(ctx, filepath.Join(a.dataDir, "kafka"), log)
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookline/hookline/internal/config"
-	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/kafka"
 )
 
@@ -56,8 +56,8 @@ func (a *app) load(uses ...string) (*config.Config, error) {
 		return nil, err
 	}
 	if missing := missingServices(cfg, uses); len(missing) > 0 {
-		addresses, err := embedded.Find(a.dataDir)
-		if err != nil && !errors.Is(err, embedded.ErrNoDev) {
+		addresses, err := datadir.Find(a.dataDir)
+		if err != nil && !errors.Is(err, datadir.ErrNoDev) {
 			return nil, err
 		}
 		useEmbedded(cfg, addresses)
@@ -96,7 +96,7 @@ func missingServices(cfg *config.Config, uses config.Uses) []string {
 	return missing
 }
 
-func useEmbedded(cfg *config.Config, addresses embedded.Addresses) {
+func useEmbedded(cfg *config.Config, addresses datadir.Addresses) {
 	if len(cfg.Kafka.Brokers) == 0 && addresses.Kafka != "" {
 		cfg.Kafka.Brokers = []string{addresses.Kafka}
 	}

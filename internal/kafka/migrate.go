@@ -41,6 +41,19 @@ func (c *Cluster) Migrate(ctx context.Context, processors []string) error {
 	return c.noteStarts(ctx, processors)
 }
 
+// MigrateWhenUp is [Cluster.Migrate] for a process that starts: it waits for Kafka, since exiting
+// would only turn an outage into a crash loop.
+func (c *Cluster) MigrateWhenUp(ctx context.Context, processors []string) error {
+	for fails := 1; ; fails++ {
+		err := c.Migrate(ctx, processors)
+		if !errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
+			return err
+		}
+		c.log.Warn("waiting for Kafka", "error", err)
+		Sleep(ctx, Backoff(fails, 500*time.Millisecond, 10*time.Second))
+	}
+}
+
 // mismatch checks a topic against the events topic.
 func (c *Cluster) mismatch(topic, events Topic) error {
 	needs := min(events.MaxMessageBytes(), int32(c.cfg.MaxMessageBytes))

@@ -113,16 +113,8 @@ func (n *Node) Run(ctx context.Context) error {
 }
 
 func (n *Node) build(ctx context.Context, env Env) ([]named, error) {
-	// Exiting over an outage would only turn it into a crash loop.
-	for fails := 1; ; fails++ {
-		err := env.Cluster.Migrate(ctx, n.Config.ProcessorNames())
-		if err == nil {
-			break
-		} else if !errors.Is(err, kafka.ErrUnreachable) || ctx.Err() != nil {
-			return nil, err
-		}
-		n.Log.Warn("waiting for Kafka", "error", err)
-		kafka.Sleep(ctx, kafka.Backoff(fails, 500*time.Millisecond, 10*time.Second))
+	if err := env.Cluster.MigrateWhenUp(ctx, n.Config.ProcessorNames()); err != nil {
+		return nil, err
 	}
 	var components []named
 	for _, role := range n.Roles {

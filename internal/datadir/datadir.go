@@ -1,4 +1,6 @@
-package embedded
+// Package datadir lets one dev claim a data folder, and other programs find its services there. It
+// is apart from package embedded so that a worker need not link those services.
+package datadir
 
 import (
 	"context"
@@ -28,14 +30,14 @@ const (
 // ErrNoDev says that no dev is running on a data folder.
 var ErrNoDev = errors.New("no `hookline dev` is running")
 
-// DataDir is a data folder that this process's dev has to itself.
-type DataDir struct {
+// Dir is a data folder that this process's dev has to itself.
+type Dir struct {
 	path string
 	lock *flock.Flock
 }
 
 // Claim takes a data folder, making it if need be, and refuses one that another dev has.
-func Claim(ctx context.Context, path string) (*DataDir, error) {
+func Claim(ctx context.Context, path string) (*Dir, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := os.MkdirAll(path, 0o700); err != nil {
 			return nil, err
@@ -54,14 +56,14 @@ func Claim(ctx context.Context, path string) (*DataDir, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := remove(filepath.Join(path, devAddresses)); err != nil {
+	if err := os.RemoveAll(filepath.Join(path, devAddresses)); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	return &DataDir{path: path, lock: lock}, nil
+	return &Dir{path: path, lock: lock}, nil
 }
 
 // Announce lets other commands [Find] the services.
-func (d *DataDir) Announce(addresses Addresses) error {
+func (d *Dir) Announce(addresses Addresses) error {
 	text, err := json.Marshal(addresses)
 	if err != nil {
 		return err
@@ -74,8 +76,8 @@ func (d *DataDir) Announce(addresses Addresses) error {
 }
 
 // Close gives the folder up.
-func (d *DataDir) Close() error {
-	return errors.Join(remove(filepath.Join(d.path, devAddresses)), d.lock.Close())
+func (d *Dir) Close() error {
+	return errors.Join(os.RemoveAll(filepath.Join(d.path, devAddresses)), d.lock.Close())
 }
 
 // Find returns the addresses of the dev that runs on a data folder, or [ErrNoDev].
