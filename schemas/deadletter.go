@@ -54,13 +54,24 @@ type DeadLetter struct {
 	Event   Event `json:"-"`
 }
 
-const headerDeadLetter = "dead-letter"
+const (
+	headerDeadLetter = "dead-letter"
+	// maxDeadLetterHeader is half the room that topics keep beside a payload.
+	maxDeadLetterHeader = 128 << 10
+)
 
-// Record encodes d as its event's record, under its own key and with one more header.
+// Record encodes d as its event's record, under its own key and with one more header. If the
+// failures do not fit there, the oldest are left out.
 func (d *DeadLetter) Record(topic string) *kgo.Record {
 	record := d.Event.Record(topic)
 	record.Key = []byte(d.ID)
-	record.Headers = append(record.Headers, kgo.RecordHeader{Key: headerDeadLetter, Value: mustJSON(d)})
+	fitted := *d
+	header := mustJSON(&fitted)
+	for len(header) > maxDeadLetterHeader && len(fitted.Failures) > 1 {
+		fitted.Failures = fitted.Failures[len(fitted.Failures)/2:]
+		header = mustJSON(&fitted)
+	}
+	record.Headers = append(record.Headers, kgo.RecordHeader{Key: headerDeadLetter, Value: header})
 	return record
 }
 

@@ -27,11 +27,16 @@ type Position struct {
 	Sequence int64  `json:"sequence"`
 	// Next is the offset of the first event that is neither finished nor held in the state.
 	Next int64 `json:"next"`
+	// Serial is the last number given out. Events in the state are keyed by it, and not by their
+	// offsets, which a recreated topic would give out again.
+	Serial int64 `json:"serial"`
 	// EventsTopicID and Partitions are those of the events topic that Next refers to.
 	EventsTopicID string `json:"events_topic_id"`
 	Partitions    int32  `json:"partitions"`
 	// Since is the processor's start. It takes no reconciled event from before then.
 	Since time.Time `json:"since,omitzero"`
+	// From is set if the start was configured as a time. It takes no event received before then.
+	From time.Time `json:"from,omitzero"`
 	// Clock is the latest receive time read. IDs and versions expire by it.
 	Clock time.Time `json:"clock,omitzero"`
 	// Clean is set when the owner let go with no call running.
@@ -52,18 +57,18 @@ func ParsePosition(value []byte) (p Position, err error) {
 	return p, err
 }
 
-// IDsKey names a pack by its expiry, in Unix seconds, and the offset of its first event. The
+// IDsKey names a pack by its expiry, in Unix seconds, and a serial number. The
 // pack's value is its hashes, end to end.
-func IDsKey(expires, offset int64) []byte {
-	return binary.BigEndian.AppendUint64(OffsetKey(StateIDs, expires), uint64(offset))
+func IDsKey(expires, serial int64) []byte {
+	return binary.BigEndian.AppendUint64(SerialKey(StateIDs, expires), uint64(serial))
 }
 
-// OffsetKey names the [StateEvent] or [StateProgress] record of the event at an offset.
-func OffsetKey(kind byte, offset int64) []byte {
-	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 17), kind), uint64(offset))
+// SerialKey names the [StateEvent] or [StateProgress] record of an event.
+func SerialKey(kind byte, serial int64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 17), kind), uint64(serial))
 }
 
-// KeyNumber is the offset in an [OffsetKey], or the expiry in an [IDsKey].
+// KeyNumber is the number in a [SerialKey], or the expiry in an [IDsKey].
 func KeyNumber(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[1:])) }
 
 // AppendVersionKey appends the key of an object's [Highest] version to dst.
@@ -102,7 +107,7 @@ const (
 )
 
 // Progress is how far an unfinished event has come. It holds all that is needed to schedule the
-// event, so that its payload stays on disk until it is called.
+// event, so that its payload can stay on disk until it is called.
 type Progress struct {
 	Object     Hash
 	Bytes      int

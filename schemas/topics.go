@@ -3,6 +3,8 @@
 // README.md describes the same records for consumers in other languages.
 package schemas
 
+import "strings"
+
 // Format is the version of the records that this build writes.
 const Format = 1
 
@@ -26,6 +28,9 @@ func (t Topics) Control() string { return string(t) + ".control" }
 
 // State is a processor's compacted state, partitioned like the events topic.
 func (t Topics) State(processor string) string { return string(t) + ".state." + processor }
+
+// IsState reports whether topic is some processor's state topic.
+func (t Topics) IsState(topic string) bool { return strings.HasPrefix(topic, t.State("")) }
 
 // ProcessorGroup is a processor's consumer group on the events topic.
 func (t Topics) ProcessorGroup(processor string) string {

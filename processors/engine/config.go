@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/internal/setting"
+)
+
+// Config is what every processor has, whatever its handler.
+type Config struct {
+	// Sources, Types and Filter select events. Each takes all when it is empty.
+	Sources []string `yaml:"sources"`
+	Types   []string `yaml:"types"`
+	Filter  string   `yaml:"filter"`
+	// Start is where a new processor begins.
+	Start   Start   `yaml:"start"`
+	OnStale OnStale `yaml:"on_stale"`
+	// Settle holds each event this long, so that an earlier version that arrives later goes first.
+	Settle time.Duration `yaml:"settle"`
+	// Concurrency and Rate are totals for all replicas.
+	Concurrency int   `yaml:"concurrency"`
+	Rate        Rate  `yaml:"rate"`
+	Retry       Retry `yaml:"retry"`
+	// DedupWindow is how long IDs and versions are kept.
+	DedupWindow time.Duration `yaml:"dedup_window"`
+	// MaxWaiting caps the bytes of events that are read and not finished.
+	MaxWaiting setting.Size `yaml:"max_waiting"`
+}
+
+// OnStale says what to do with an event that is older than one already handed over.
+type OnStale string
+
+// The choices for a stale event.
+const (
+	Skip    OnStale = "skip"
+	Deliver OnStale = "deliver"
+)
+
+// Defaults implements the setting package's hook.
+func (c *Config) Defaults() {
+	c.Concurrency = 16
+	c.Retry = Retry{Attempts: 8, Initial: 5 * time.Second, Max: 30 * time.Minute, OutageGrace: time.Hour}
+	c.DedupWindow = 35 * 24 * time.Hour // Stripe can resend for 30 days
+	c.MaxWaiting = 4 << 30
+}
+
+// Validate implements the setting package's hook.
+func (c *Config) Validate() error {
+	var errs []error
+	if c.OnStale != Skip && c.OnStale != Deliver {
+		errs = append(errs, setting.Invalid("on_stale", "say what to do with an event that is older than one already handled for its object: "+
+			`"skip" if the handler mirrors the object's state, which an old event would overwrite; `+
+			`"deliver" if it acts on each event, as a welcome mail does on a late "created"`))
+	}
+	if c.Concurrency < 1 {
+		errs = append(errs, setting.Invalid("concurrency", "must be at least 1"))
+	}
+	if c.DedupWindow < time.Second {
+		errs = append(errs, setting.Invalid("dedup_window", "must be at least 1s, and should outlast the provider's retries"))
+	}
+	if c.MaxWaiting < 1<<20 {
+		errs = append(errs, setting.Invalid("max_waiting", "must be at least 1MiB"))
+	}
+	_, err := NewSelector(*c)
+	return errors.Join(append(errs, err)...)
+}
+
+// Retry is the schedule for an event that fails.
+type Retry struct {
+	// Attempts counts the first call too.
+	Attempts int `yaml:"attempts"`
+	// The wait doubles from Initial to Max.
+	Initial time.Duration `yaml:"initial"`
+	Max     time.Duration `yaml:"max"`
+	// OutageGrace is how long failures spend no attempts after the breaker opens.
+	OutageGrace time.Duration `yaml:"outage_grace"`
+}
+
+// Validate implements the setting package's hook.
+func (r *Retry) Validate() error {
+	switch {
+	case r.Attempts < 1:
+		return setting.Invalid("attempts", "must be at least 1: it counts the first call")
+	case r.Initial < time.Millisecond:
+		return setting.Invalid("initial", "must be at least 1ms")
+	case r.Max < time.Millisecond || r.Max > 365*24*time.Hour:
+		return setting.Invalid("max", "must be from 1ms to 365d")
+	}
+	return nil
+}
+
+// Rate is calls per second, written as 50, 50/s, 600/m or 1000/h. The zero value sets no limit.
+type Rate float64
+
+// UnmarshalText reads a rate.
+func (r *Rate) UnmarshalText(text []byte) error {
+	number, unit, _ := strings.Cut(strings.ReplaceAll(string(text), " ", ""), "/")
+	calls, err := strconv.ParseFloat(number, 64)
+	seconds := map[string]float64{"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600}[unit]
+	if err != nil || seconds == 0 || !(calls > 0) || math.IsInf(calls, 0) {
+		return fmt.Errorf("%q is not a rate: write 50/s, 600/m or 1000/h, or leave it out for no limit", text)
+	}
+	*r = Rate(calls / seconds)
+	return nil
+}
+
+// Start is where a processor with no state begins. The zero value is the moment at which a role
+// first saw it in the config.
+type Start struct {
+	earliest, latest bool
+	at               time.Time
+}
+
+// UnmarshalText reads earliest, latest, a date or a time.
+func (s *Start) UnmarshalText(text []byte) error {
+	*s = Start{earliest: string(text) == "earliest", latest: string(text) == "latest"}
+	if s.earliest || s.latest {
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", time.DateOnly} {
+		if at, err := time.Parse(layout, string(text)); err == nil {
+			s.at = at
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a start: write earliest, latest, a date in UTC (2026-03-01) or a time with its zone (2026-03-01T09:30:00Z)", text)
+}

@@ -1,0 +1,207 @@
+package core
+
+import (
+	"container/heap"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// Kind tells first calls from repeated ones: an open breaker learns more from a first call.
+type Kind int
+
+// The kinds of call.
+const (
+	Fresh Kind = iota
+	Retry
+	kinds
+)
+
+// Call is one call of the handler.
+type Call struct {
+	// Event is the core's. Copy what must outlive the next call of the core.
+	Event   *schemas.Event
+	Object  schemas.Hash
+	Attempt int
+	Stale   bool
+	// LastTry is when the event last failed, or when this call began if it is the first.
+	LastTry time.Time
+
+	entry *entry
+}
+
+// Failure is how a call failed.
+type Failure struct {
+	Class    schemas.ErrorClass
+	Error    string
+	Response string
+	Status   int
+	// After is the least wait that the handler asked for.
+	After time.Duration
+	// Deferred is the [Breaker]'s verdict that the call spends no attempt.
+	Deferred bool
+}
+
+const (
+	// maxDeferral caps the backoff of calls that spend no attempt, so that an outage's events follow
+	// its end quickly.
+	maxDeferral = 30 * time.Second
+	// maxRetryAfter keeps a mistaken Retry-After from holding up an object for good.
+	maxRetryAfter = 24 * time.Hour
+	// maxFailures and maxFailureText bound an event's history to about 100 KB.
+	maxFailures    = 24
+	maxFailureText = 2 << 10
+)
+
+// schedule puts the head of a lane where it must wait next.
+func (c *Core) schedule(e *entry, now time.Time) error {
+	switch {
+	case e.due > now.UnixNano():
+		heap.Push(&c.sleeping, e)
+		return nil
+	case e.suspicion == schemas.Suspect:
+		c.suspects.push(e)
+		return nil
+	case e.suspicion == schemas.Unsuspected && c.guard.watching:
+		if err := c.suspect(e, schemas.Watched); err != nil {
+			return err
+		}
+	}
+	// A new owner would try the dead event again, and so after this one.
+	if c.open.died[e.lane.object] {
+		c.commitFirst(e)
+	} else if c.sealed != nil && c.sealed.died[e.lane.object] && !c.rules.Transactional {
+		e.barrier = max(e.barrier, c.position.Sequence)
+	}
+	switch {
+	case e.barrier > c.durable:
+		c.blocked.push(e)
+	case e.tried:
+		c.ready[Retry].push(e)
+	default:
+		c.ready[Fresh].push(e)
+	}
+	return nil
+}
+
+// commitFirst keeps e from being called until the open changes are committed.
+func (c *Core) commitFirst(e *entry) {
+	if !c.rules.Transactional {
+		e.barrier = c.position.Sequence + 1
+	}
+}
+
+// Ready reports whether a call of that kind can start. None can before the first checkpoint, which
+// tells a later owner that this one may have made calls.
+func (c *Core) Ready(kind Kind) bool { return c.durable > 0 && c.ready[kind].len() > 0 }
+
+// Start begins a call that is [Core.Ready].
+func (c *Core) Start(kind Kind, now time.Time) (Call, error) {
+	return c.start(c.ready[kind].pop(), now)
+}
+
+func (c *Core) start(e *entry, now time.Time) (Call, error) {
+	if err := c.load(e); err != nil {
+		return Call{}, err
+	}
+	c.guard.called(now)
+	e.running = true
+	call := Call{Event: e.event, Object: e.lane.object, Attempt: e.progress.Attempts + 1, Stale: e.progress.Stale, LastTry: now, entry: e}
+	if failures := e.progress.Failures; len(failures) > 0 {
+		call.LastTry = failures[len(failures)-1].At
+	}
+	return call, nil
+}
+
+// Finish records how a call ended. failure is nil for success.
+func (c *Core) Finish(call Call, failure *Failure, latency time.Duration, now time.Time) error {
+	e := call.entry
+	e.running = false
+	if failure == nil {
+		c.record(e.event, schemas.Attempt{At: now, Outcome: schemas.AttemptSucceeded, Number: call.Attempt, Latency: latency, Stale: call.Stale})
+		return c.remove(e, now)
+	}
+	e.suspicion, e.progress.Suspicion = schemas.Unsuspected, schemas.Unsuspected // the call returned
+	if c.fail(e, *failure, latency, now) {
+		return c.remove(e, now)
+	}
+	return c.schedule(e, now)
+}
+
+// fail records a failure, and either sets the next try or writes the dead letter.
+func (c *Core) fail(e *entry, failure Failure, latency time.Duration, now time.Time) (dead bool) {
+	p := &e.progress
+	past := schemas.Failure{
+		At: now, Attempt: p.Attempts + 1, Deferred: failure.Deferred, Class: failure.Class, Status: failure.Status,
+		Error: excerpt(failure.Error), Response: excerpt(failure.Response),
+	}
+	p.Failures = remember(p.Failures, past)
+	attempt := schemas.Attempt{
+		At: now, Outcome: schemas.AttemptFailed, Number: past.Attempt, Latency: latency, Stale: p.Stale,
+		ErrorClass: past.Class, Error: past.Error, Response: past.Response, Status: past.Status,
+	}
+	var wait time.Duration
+	if failure.Deferred {
+		p.Deferrals++
+		attempt.Outcome, wait = schemas.AttemptDeferred, c.backoff(p.Deferrals, min(c.rules.MaxDelay, maxDeferral))
+	} else {
+		p.Attempts, p.Deferrals = p.Attempts+1, 0
+		wait = c.backoff(p.Attempts, c.rules.MaxDelay)
+		dead = p.Attempts >= c.rules.Attempts || failure.Class == schemas.ClassPermanent || crashes(p.Failures) >= maxCrashes
+	}
+	if dead {
+		attempt.Outcome = schemas.AttemptDead
+		c.bury(e, past)
+	} else {
+		p.Due = now.Add(max(wait, min(failure.After, maxRetryAfter)))
+		e.due, e.tried = p.Due.UnixNano(), true
+		c.touch(e)
+	}
+	c.record(e.event, attempt)
+	return dead
+}
+
+// backoff doubles with each failure. Jitter takes off up to a quarter, so that events which failed
+// together do not come back together.
+func (c *Core) backoff(failures int, most time.Duration) time.Duration {
+	wait := min(c.rules.FirstDelay, most)
+	for ; failures > 1 && wait < most; failures-- {
+		wait = min(2*wait, most)
+	}
+	return wait - time.Duration(c.random.Int64N(int64(wait/4)+1))
+}
+
+// remember keeps only the last of a run of deferrals, and past the limit, the first failure and the latest.
+func remember(failures []schemas.Failure, failure schemas.Failure) []schemas.Failure {
+	switch n := len(failures); {
+	case n > 0 && failure.Deferred && failures[n-1].Deferred:
+		failures = failures[:n-1]
+	case n >= maxFailures:
+		failures = append(failures[:1], failures[2:]...)
+	}
+	return append(failures, failure)
+}
+
+func excerpt(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxFailureText)], "\uFFFD"))
+}
+
+func (c *Core) bury(e *entry, last schemas.Failure) {
+	identity := e.event.Identity()
+	c.open.died[e.lane.object] = true
+	c.open.bytes += len(e.event.Payload)
+	c.open.dead = append(c.open.dead, schemas.DeadLetter{
+		ID:        "dl_" + schemas.HashOf(c.rules.Processor, string(identity[:]), e.event.DeliveryID).String()[:24],
+		Processor: c.rules.Processor, Status: schemas.DeadLetterOpen, At: last.At,
+		Error: last.Error, ErrorClass: last.Class, Attempts: e.progress.Attempts, Failures: e.progress.Failures,
+		IdempotencyKey: e.event.IdempotencyKey(c.rules.Processor), Event: *e.event,
+	})
+}
+
+// record writes an attempt's row.
+func (c *Core) record(event *schemas.Event, a schemas.Attempt) {
+	a.Processor, a.ReceivedAt, a.DeliveryID, a.Origin = c.rules.Processor, event.ReceivedAt, event.DeliveryID, event.Origin
+	a.Source, a.Tenant, a.EventID, a.EventType, a.ObjectID = event.Source, event.Tenant, event.ID, event.Type, event.ObjectID
+	c.open.addAttempt(&a)
+}

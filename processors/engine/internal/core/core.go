@@ -1,0 +1,240 @@
+// Package core decides, for one partition of one processor, which events are called, in what
+// order, and when. It does no I/O and reads no clock, so that a seed can replay any history.
+//
+// Its driver feeds it events ([Core.Admit]), time ([Core.Advance]) and results ([Core.Finish]),
+// takes calls from it ([Core.Start]), and commits what [Core.Seal] gives as one transaction.
+package core
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// Rules are a processor's settings, as they bear on one partition.
+type Rules struct {
+	Processor string
+	SkipStale bool
+	Settle    time.Duration
+	// Window is how long IDs and versions are kept.
+	Window time.Duration
+	// Attempts, FirstDelay and MaxDelay are the retry schedule.
+	Attempts             int
+	FirstDelay, MaxDelay time.Duration
+	// MaxWaiting is this partition's share of the cap on waiting bytes.
+	MaxWaiting int64
+	// Transactional is set if a call takes effect only through the checkpoint. Then nothing has
+	// to be committed ahead of a call.
+	Transactional bool
+}
+
+// Committed is the state as of the last committed checkpoint.
+type Committed interface {
+	// Seen gives the expiry of an identity in Unix seconds, or 0.
+	Seen(identity schemas.Hash) (int64, error)
+	// Highest gives an object's highest version, or the zero value.
+	Highest(object schemas.Hash) (schemas.Highest, error)
+	// Value gives a copy of the value under a [schemas.SerialKey].
+	Value(key []byte) ([]byte, error)
+	// EachProgress calls visit with each unfinished event, by rising serial.
+	EachProgress(visit func(serial int64, progress schemas.Progress)) error
+}
+
+// Core is one partition's decisions. It is not safe for concurrent use.
+type Core struct {
+	rules     Rules
+	committed Committed
+	random    *rand.Rand
+
+	position schemas.Position
+	// durable is the Sequence of the last committed checkpoint, and durableNext its Next.
+	durable, durableNext int64
+	// open gathers changes, while sealed, if not nil, is being committed.
+	open, sealed, spare *changes
+
+	lanes   map[schemas.Hash]*lane
+	waiting waitingList
+	turn    int64
+
+	// The head of each lane is running, or in one of these.
+	ready    [kinds]queue[*entry]
+	suspects queue[*entry]
+	blocked  queue[*entry]
+	sleeping dueHeap
+
+	settling queue[arrival]
+	guard    guard
+}
+
+// Reading stops while this many objects are ready for a first call, so that a backlog stays plain
+// lag and is not copied into the state.
+const readAhead = 16
+
+// maxBlocked bounds the calls that wait for one checkpoint. At 10 ms a commit, it lets 100,000 a second through.
+const maxBlocked = 1024
+
+// WantsInput reports whether the driver should go on reading.
+func (c *Core) WantsInput() bool {
+	ahead := c.ready[Fresh].len()
+	if c.guard.watching {
+		ahead += c.blocked.len() // each would be a suspect
+	}
+	return ahead < readAhead && c.blocked.len() < maxBlocked && !c.full() && c.open.bytes < maxOpenBytes
+}
+
+func (c *Core) full() bool { return c.waiting.bytes >= c.rules.MaxWaiting }
+
+// Pass moves the position over a record that the processor does not select.
+func (c *Core) Pass(offset int64, receivedAt, now time.Time) {
+	c.position.Next = offset + 1
+	// One ingress with a wrong clock must not expire everything.
+	if receivedAt.After(c.position.Clock) && !receivedAt.After(now) {
+		c.position.Clock = receivedAt
+	}
+}
+
+// Admit takes the next selected event. If fault is set, the event cannot be handled and becomes a
+// dead letter. The core uses event until the next checkpoint is committed.
+func (c *Core) Admit(offset int64, event *schemas.Event, fault error, now time.Time) error {
+	identity := event.Identity()
+	expires, err := c.seen(identity)
+	if err != nil {
+		return err
+	}
+	c.Pass(offset, event.ReceivedAt, now)
+	if expires > event.ReceivedAt.Unix() {
+		c.record(event, schemas.Attempt{At: now, Outcome: schemas.AttemptDuplicate})
+		return nil
+	}
+	window := c.rules.Window
+	if event.Window > 0 {
+		window = min(window, event.Window)
+	}
+	c.open.addID(identity, expiry(event.ReceivedAt, window))
+
+	e := c.newEntry(event)
+	switch {
+	case fault != nil:
+		c.fail(e, Failure{Class: schemas.ClassPermanent, Error: fault.Error()}, 0, now)
+		return c.remove(e, now)
+	case c.rules.Settle > 0:
+		c.hold(e, now)
+		return nil
+	}
+	return c.handOver(e, now)
+}
+
+// expiry rounds up to a 64th of the window, so that a checkpoint's IDs fall into few packs.
+func expiry(receivedAt time.Time, window time.Duration) int64 {
+	seconds := int64((window + time.Second - 1) / time.Second)
+	step := max(seconds/64, 1)
+	return ((receivedAt.Unix()+seconds)/step + 1) * step
+}
+
+// handOver gives an event its turn and its staleness. Both follow from the order of these calls
+// alone, never from how a call ended, so a new owner decides the same.
+func (c *Core) handOver(e *entry, now time.Time) error {
+	stale, err := c.advanceVersion(e)
+	if err != nil {
+		return err
+	}
+	e.progress.Stale = stale
+	if replay := e.event.Replay; stale && c.rules.SkipStale && (replay == nil || !replay.Force) {
+		c.record(e.event, schemas.Attempt{At: now, Outcome: schemas.AttemptStale, Stale: true})
+		return c.remove(e, now)
+	}
+	c.turn++
+	e.progress.Turn = c.turn
+	c.touch(e)
+	if e.lane.push(e) {
+		return c.schedule(e, now)
+	}
+	return nil
+}
+
+func (c *Core) advanceVersion(e *entry) (stale bool, err error) {
+	event, version := e.event, e.event.Version
+	if !version.Known {
+		return false, nil
+	}
+	if replay := event.Replay; replay != nil && event.ReceivedAt.Sub(replay.FirstReceivedAt) > c.rules.Window {
+		return true, nil // a newer version may have been forgotten
+	}
+	key := e.lane.object
+	if version.Facet != "" {
+		key = schemas.HashOf(string(key[:]), version.Facet)
+	}
+	highest, err := c.highest(key)
+	if err != nil {
+		return false, err
+	}
+	if highest.Expires > event.ReceivedAt.Unix() && version.Value < highest.Value {
+		return true, nil
+	}
+	next := schemas.Highest{Value: version.Value, Expires: max(highest.Expires, expiry(event.ReceivedAt, c.rules.Window))}
+	if next != highest {
+		c.open.versions[key] = next
+	}
+	return false, nil
+}
+
+func (c *Core) seen(identity schemas.Hash) (int64, error) {
+	if expires, found := c.open.ids[identity]; found {
+		return expires, nil
+	}
+	if c.sealed != nil {
+		if expires, found := c.sealed.ids[identity]; found {
+			return expires, nil
+		}
+	}
+	return c.committed.Seen(identity)
+}
+
+func (c *Core) highest(key schemas.Hash) (schemas.Highest, error) {
+	if highest, found := c.open.versions[key]; found {
+		return highest, nil
+	}
+	if c.sealed != nil {
+		if highest, found := c.sealed.versions[key]; found {
+			return highest, nil
+		}
+	}
+	return c.committed.Highest(key)
+}
+
+// Advance does what is due at now. caughtUp says that the driver has read all that the log holds.
+func (c *Core) Advance(now time.Time, caughtUp bool) error {
+	c.guard.advance(now)
+	for len(c.sleeping) > 0 && c.sleeping[0].due <= now.UnixNano() {
+		if err := c.schedule(c.sleeping.pop(), now); err != nil {
+			return err
+		}
+	}
+	return c.releaseSettled(now, caughtUp)
+}
+
+// Wake is when [Core.Advance] next has something to do, or the zero time.
+func (c *Core) Wake(caughtUp bool) time.Time {
+	var wake time.Time
+	if len(c.sleeping) > 0 {
+		wake = time.Unix(0, c.sleeping[0].due)
+	}
+	if c.settling.len() > 0 && caughtUp {
+		if settled := c.settling.peek().until; wake.IsZero() || settled.Before(wake) {
+			wake = settled
+		}
+	}
+	return wake
+}
+
+// Position is where the core stands, committed or not.
+func (c *Core) Position() schemas.Position { return c.position }
+
+// Waiting describes the events that are read and not finished.
+func (c *Core) Waiting() (events, bytes int64, oldest time.Time) {
+	if c.waiting.oldest != nil {
+		oldest = time.UnixMicro(c.waiting.oldest.receivedAt)
+	}
+	return c.waiting.events, c.waiting.bytes, oldest
+}

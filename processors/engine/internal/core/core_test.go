@@ -1,0 +1,216 @@
+package core
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// script drives a core by hand.
+type script struct {
+	*world
+	t *testing.T
+}
+
+func newScript(t *testing.T, change func(*Rules)) script {
+	w := newWorld(0)
+	w.rules = Rules{
+		Processor: "p", SkipStale: true, Window: 35 * 24 * time.Hour, MaxWaiting: 1 << 30,
+		Attempts: 3, FirstDelay: time.Second, MaxDelay: time.Minute,
+	}
+	if change != nil {
+		change(&w.rules)
+	}
+	w.restart()
+	s := script{w, t}
+	s.checkpoint()
+	return s
+}
+
+func (s script) checkpoint() {
+	s.pending = must(s.core.Seal(nil, false))
+	s.commit()
+}
+
+func (s script) add(id, object string, version int64, changes ...func(*schemas.Event)) {
+	event := schemas.Event{
+		Source: "s", ID: id, ObjectID: object, DeliveryID: fmt.Sprint(len(s.log)), ReceivedAt: s.now,
+		Version: schemas.Version{Known: true, Value: version},
+	}
+	for _, change := range changes {
+		change(&event)
+	}
+	s.log = append(s.log, event)
+}
+
+// wantCalls lets every call succeed until none is left, and checks which were made.
+func (s script) wantCalls(want string) {
+	s.t.Helper()
+	var got []string
+	for {
+		s.read()
+		s.checkpoint()
+		kind := slices.IndexFunc([]Kind{Fresh, Retry}, s.core.Ready)
+		if kind < 0 {
+			break
+		}
+		call := must(s.core.Start(Kind(kind), s.now))
+		got = append(got, call.Event.ID)
+		check(s.core.Finish(call, nil, 0, s.now))
+	}
+	if strings.Join(got, " ") != want {
+		s.t.Fatalf("called %q, want %q", got, want)
+	}
+}
+
+func (s script) wait(d time.Duration) { s.now = s.now.Add(d) }
+
+func TestAnEqualVersionIsNeverStale(t *testing.T) {
+	s := newScript(t, nil)
+	s.add("a", "o", 5)
+	s.add("b", "o", 5)
+	s.add("c", "o", 4)
+	s.add("d", "o", 1, func(e *schemas.Event) { e.Version.Facet = "email" })
+	s.wantCalls("a b d")
+}
+
+func TestSettleSortsByVersionAndThenByStage(t *testing.T) {
+	s := newScript(t, func(r *Rules) { r.Settle = 2 * time.Second })
+	s.add("updated", "o", 5, func(e *schemas.Event) { e.Version.Stage = 1 })
+	s.wantCalls("")
+	s.wait(1900 * time.Millisecond)
+	s.add("created", "o", 5)
+	s.add("v7", "o", 7)
+	s.wantCalls("")
+	s.wait(200 * time.Millisecond)
+	s.wantCalls("created updated")
+	s.add("v6", "o", 6) // v7 has its own two seconds
+	s.wait(2 * time.Second)
+	s.wantCalls("v6 v7")
+}
+
+func TestABacklogSettlesByTheTimesInTheLog(t *testing.T) {
+	s := newScript(t, func(r *Rules) { r.Settle = 2 * time.Second })
+	s.add("v2", "o", 2)
+	s.add("v1", "o", 1)
+	s.wait(time.Minute)
+	s.add("later", "other", 1)
+	s.wantCalls("v1 v2")
+}
+
+func TestABurstOnOneObjectDoesNotStarveTheRest(t *testing.T) {
+	s := newScript(t, nil)
+	for i := range 1000 {
+		s.add(fmt.Sprint("hot", i), "hot", int64(i))
+	}
+	s.add("cold", "cold", 1)
+	s.read()
+	first, second := must(s.core.Start(Fresh, s.now)), must(s.core.Start(Fresh, s.now))
+	if first.Event.ID != "hot0" || second.Event.ID != "cold" || s.core.Ready(Fresh) {
+		t.Fatalf("called %s and %s", first.Event.ID, second.Event.ID)
+	}
+}
+
+func TestABacklogOfManyObjectsStaysInTheLog(t *testing.T) {
+	s := newScript(t, nil)
+	for i := range 1000 {
+		s.add(fmt.Sprint(i), fmt.Sprint(i), 1)
+	}
+	s.read()
+	if waiting, _, _ := s.core.Waiting(); waiting != readAhead {
+		t.Fatalf("%d events were read ahead of the handler", waiting)
+	}
+}
+
+func TestReadingStopsAtTheCapOnWaitingBytes(t *testing.T) {
+	s := newScript(t, func(r *Rules) { r.MaxWaiting = 10 * minCharge })
+	for i := range 100 {
+		s.add(fmt.Sprint(i), "stuck", 1)
+	}
+	s.read()
+	if waiting, _, _ := s.core.Waiting(); waiting != 10 {
+		t.Fatalf("%d events wait", waiting)
+	}
+}
+
+func TestAnEventThatFinishesBeforeTheCheckpointIsNotCopied(t *testing.T) {
+	s := newScript(t, nil)
+	s.add("a", "o", 1)
+	s.read()
+	check(s.core.Finish(must(s.core.Start(Fresh, s.now)), nil, 0, s.now))
+	var kinds []byte
+	for _, record := range must(s.core.Seal(nil, false)).State {
+		kinds = append(kinds, record.Key[0])
+	}
+	if want := []byte{schemas.StateIDs, schemas.StateVersion, schemas.StatePosition}; !slices.Equal(kinds, want) {
+		t.Fatalf("the checkpoint holds %q, want %q", kinds, want)
+	}
+}
+
+func TestIDsExpireByReceiveTimes(t *testing.T) {
+	s := newScript(t, nil)
+	hashed := func(e *schemas.Event) { e.Window = time.Hour }
+	s.add("body", "o1", 1, hashed)
+	s.add("id", "o2", 1)
+	s.wait(59 * time.Minute)
+	s.add("body", "o1", 1, hashed)
+	s.wait(5 * time.Minute)
+	s.add("body", "o1", 1, hashed)
+	s.wait(34 * 24 * time.Hour)
+	s.add("id", "o2", 1)
+	s.wait(100 * 24 * time.Hour) // read long after all of them
+	s.wantCalls("body id body")
+	s.add("id", "o2", 1)
+	s.wantCalls("id")
+}
+
+func TestReplays(t *testing.T) {
+	s := newScript(t, nil)
+	s.add("old", "o", 1)
+	s.add("new", "o", 2)
+	s.wantCalls("old new")
+	replay := func(of int, id string, force bool) {
+		s.log = append(s.log, s.log[of].Replayed(schemas.Replay{ID: id, Processor: "p", Force: force}, id, s.now))
+	}
+	replay(1, "click", false)
+	replay(1, "click", false)
+	replay(1, "later", false)
+	replay(0, "unforced", false)
+	s.wantCalls("new new")
+	replay(0, "forced", true)
+	s.wantCalls("old")
+
+	s.wait(40 * 24 * time.Hour) // the version that made it stale has expired
+	replay(0, "past the window", false)
+	s.wantCalls("")
+	replay(0, "forced past the window", true)
+	s.wantCalls("old")
+}
+
+func TestRetryAfterOutlastsARestart(t *testing.T) {
+	s := newScript(t, nil)
+	s.add("a", "o", 1)
+	s.read()
+	check(s.core.Finish(must(s.core.Start(Fresh, s.now)), &Failure{Class: schemas.ClassThrottled, Deferred: true, After: time.Hour}, 0, s.now))
+	s.checkpoint()
+	s.restart()
+	s.wait(59 * time.Minute)
+	s.wantCalls("")
+	s.wait(time.Minute)
+	s.wantCalls("a")
+}
+
+func TestBackoffDoublesToItsCapWithJitter(t *testing.T) {
+	c := &Core{rules: Rules{FirstDelay: time.Second}, random: rand.New(rand.NewPCG(1, 1))}
+	for failures, full := range map[int]time.Duration{1: time.Second, 2: 2 * time.Second, 4: 8 * time.Second, 1000: time.Minute} {
+		first, second := c.backoff(failures, time.Minute), c.backoff(failures, time.Minute)
+		if first == second || min(first, second) < full*3/4 || max(first, second) > full {
+			t.Errorf("after %d failures: %v and %v, want two different waits a little under %v", failures, first, second, full)
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package core
+
+import (
+	"container/heap"
+	"fmt"
+	"time"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// entry is an unfinished event. Once it is committed only these 96 bytes stay in memory.
+type entry struct {
+	serial     int64
+	receivedAt int64 // Unix microseconds
+	due        int64 // Unix nanoseconds
+	// barrier is the Sequence of the checkpoint that must be committed before the next call.
+	barrier      int64
+	lane         *lane
+	next         *entry // in the lane
+	older, newer *entry // in the waiting list
+	*detail             // nil while it is on disk only
+	charge       int32
+	suspicion    schemas.Suspicion
+	// tried is set after a failed call, and stored once a checkpoint holds the event.
+	tried, stored, dirty, running, settling, finished bool
+}
+
+type detail struct {
+	progress schemas.Progress
+	event    *schemas.Event
+}
+
+// lane holds one object's unfinished events. Only its head is ever called.
+type lane struct {
+	object     schemas.Hash
+	head, tail *entry
+	// held are the events that settle, in the order in which they will join the lane.
+	held []heldEntry
+	// entries counts all that refer to the lane.
+	entries int
+}
+
+// push appends e and reports whether it is the head.
+func (l *lane) push(e *entry) bool {
+	if l.head == nil {
+		l.head = e
+	} else {
+		l.tail.next = e
+	}
+	l.tail = e
+	return l.head == e
+}
+
+// minCharge is what an event counts for at least, so that the cap on waiting bytes bounds the
+// number of entries, and with it memory: 4 GiB is two million of them.
+const minCharge = 2 << 10
+
+func (c *Core) newEntry(event *schemas.Event) *entry {
+	c.position.Serial++
+	e := c.track(c.position.Serial, &detail{event: event, progress: schemas.Progress{
+		Object: event.Object(), Bytes: len(event.Payload), ReceivedAt: event.ReceivedAt, Version: event.Version,
+	}})
+	c.touch(e)
+	return e
+}
+
+func (c *Core) track(serial int64, d *detail) *entry {
+	l := c.lanes[d.progress.Object]
+	if l == nil {
+		l = &lane{object: d.progress.Object}
+		c.lanes[l.object] = l
+	}
+	l.entries++
+	e := &entry{
+		serial: serial, lane: l, detail: d,
+		receivedAt: d.progress.ReceivedAt.UnixMicro(), charge: int32(max(d.progress.Bytes, minCharge)),
+	}
+	c.waiting.add(e)
+	return e
+}
+
+// remove forgets a finished event, and lets the next of its object go.
+func (c *Core) remove(e *entry, now time.Time) error {
+	l := e.lane
+	c.waiting.remove(e)
+	c.open.forget(e)
+	e.finished, e.detail = true, nil
+	if l.entries--; l.entries == 0 {
+		delete(c.lanes, l.object)
+	}
+	if l.head != e {
+		return nil
+	}
+	if l.head, e.next = e.next, nil; l.head == nil {
+		l.tail = nil
+		return nil
+	}
+	return c.schedule(l.head, now)
+}
+
+// load brings an entry's progress and event into memory.
+func (c *Core) load(e *entry) error {
+	if e.detail == nil {
+		value, err := c.committed.Value(schemas.SerialKey(schemas.StateProgress, e.serial))
+		if err != nil {
+			return err
+		}
+		progress, err := schemas.ParseProgress(value)
+		if err != nil {
+			return fmt.Errorf("progress of waiting event %d: %w", e.serial, err)
+		}
+		e.detail = &detail{progress: progress}
+	}
+	if e.event == nil {
+		value, err := c.committed.Value(schemas.SerialKey(schemas.StateEvent, e.serial))
+		if err != nil {
+			return err
+		}
+		return e.decode(value)
+	}
+	return nil
+}
+
+func (e *entry) decode(value []byte) error {
+	event, err := schemas.DecodeEvent(value)
+	if err != nil {
+		return fmt.Errorf("waiting event %d: %w", e.serial, err)
+	}
+	e.event, e.progress.Version = &event, event.Version
+	return nil
+}
+
+// waitingList holds every entry, oldest first.
+type waitingList struct {
+	oldest, newest *entry
+	events, bytes  int64
+}
+
+func (w *waitingList) add(e *entry) {
+	if e.older = w.newest; e.older == nil {
+		w.oldest = e
+	} else {
+		e.older.newer = e
+	}
+	w.newest = e
+	w.events++
+	w.bytes += int64(e.charge)
+}
+
+func (w *waitingList) remove(e *entry) {
+	if e.older == nil {
+		w.oldest = e.newer
+	} else {
+		e.older.newer = e.newer
+	}
+	if e.newer == nil {
+		w.newest = e.older
+	} else {
+		e.newer.older = e.older
+	}
+	e.older, e.newer = nil, nil
+	w.events--
+	w.bytes -= int64(e.charge)
+}
+
+// queue is first in, first out.
+type queue[T any] struct {
+	items []T
+	first int
+}
+
+func (q *queue[T]) len() int    { return len(q.items) - q.first }
+func (q *queue[T]) push(item T) { q.items = append(q.items, item) }
+func (q *queue[T]) peek() T     { return q.items[q.first] }
+
+func (q *queue[T]) pop() T {
+	item := q.items[q.first]
+	if q.first++; q.first*2 >= len(q.items) {
+		left := copy(q.items, q.items[q.first:])
+		clear(q.items[left:])
+		q.items, q.first = q.items[:left], 0
+	}
+	return item
+}
+
+// dueHeap has the entry that is due first on top.
+type dueHeap []*entry
+
+func (h dueHeap) Len() int           { return len(h) }
+func (h dueHeap) Less(i, j int) bool { return h[i].due < h[j].due }
+func (h dueHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *dueHeap) Push(e any)        { *h = append(*h, e.(*entry)) }
+func (h *dueHeap) pop() *entry       { return heap.Pop(h).(*entry) }
+
+func (h *dueHeap) Pop() any {
+	last := len(*h) - 1
+	e := (*h)[last]
+	(*h)[last], *h = nil, (*h)[:last]
+	return e
+}

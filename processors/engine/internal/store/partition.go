@@ -1,0 +1,203 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// Local keys are the partition's prefix and then a state key, or one of these.
+const (
+	keyID   = 'h' // and an identity: its expiry
+	keyMark = 'm' // the mark
+)
+
+// mark says what the cache reflects.
+type mark struct {
+	TopicID string
+	// Next is the first offset of the state partition that may be missing. Later records may be
+	// there too: applying them again does no harm.
+	Next int64
+	At   time.Time
+	// Keys is about how many IDs and versions there are.
+	Keys int
+}
+
+// Partition is the cache of one state partition. It is not safe for concurrent use.
+type Partition struct {
+	db     *pebble.DB
+	prefix []byte
+	key    []byte
+
+	mark mark
+	// next is the offset after the last record applied.
+	next   int64
+	filter filter
+	// recent holds versions that Pebble lacks, since most change again soon. previous holds those
+	// written last.
+	recent, previous map[schemas.Hash]schemas.Highest
+	sweep            sweep
+}
+
+// Partition opens the cache of a state partition. Call [Partition.Vet] before using it.
+func (s *Store) Partition(topic string, partition int32) (*Partition, error) {
+	name := schemas.HashOf(topic, fmt.Sprint(partition))
+	p := &Partition{db: s.db, prefix: name[:8:8], recent: map[schemas.Hash]schemas.Highest{}}
+	value, err := p.get([]byte{keyMark})
+	if json.Unmarshal(value, &p.mark) != nil {
+		p.mark = mark{}
+	}
+	p.next = p.mark.Next
+	return p, err
+}
+
+// Vet empties the cache unless reading on from [Partition.Next] would make it right. That is not so
+// if it is of another topic of the same name, if it is past the partition's end, or if it was last
+// brought up to date before oldest, since Kafka may have dropped tombstones that it has not seen.
+func (p *Partition) Vet(topicID string, end int64, oldest time.Time) error {
+	switch {
+	case p.mark.TopicID != topicID || p.next > end || p.mark.At.Before(oldest):
+		return p.clear(topicID)
+	case p.filter.blocks == nil:
+		return p.buildFilter()
+	}
+	return nil
+}
+
+// Discard empties the cache, so that it is restored in full.
+func (p *Partition) Discard() error { return p.clear("") }
+
+func (p *Partition) clear(topicID string) error {
+	*p = Partition{
+		db: p.db, prefix: p.prefix, mark: mark{TopicID: topicID},
+		filter: newFilter(0), recent: map[schemas.Hash]schemas.Highest{},
+	}
+	// Range deletions slow every read, so make none that is not needed.
+	empty := true
+	if err := p.each([]byte{0}, []byte{0xff}, func(_, _ []byte) bool { empty = false; return false }); err != nil || empty {
+		return err
+	}
+	return p.db.DeleteRange(append(p.prefix, 0), append(p.prefix, 0xff), pebble.NoSync)
+}
+
+// Next is the offset from which the state partition must be read.
+func (p *Partition) Next() int64 { return p.next }
+
+// local gives the local form of a key, which is good until the next call.
+func (p *Partition) local(parts ...[]byte) []byte {
+	p.key = append(p.key[:0], p.prefix...)
+	for _, part := range parts {
+		p.key = append(p.key, part...)
+	}
+	return p.key
+}
+
+// get gives a copy of a value, or nil.
+func (p *Partition) get(key ...[]byte) ([]byte, error) {
+	value, closer, err := p.db.Get(p.local(key...))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("local state: %w", err)
+	}
+	return bytes.Clone(value), closer.Close()
+}
+
+// each visits the keys from one up to another, until visit returns false.
+func (p *Partition) each(from, to []byte, visit func(key, value []byte) bool) error {
+	it, err := p.db.NewIter(&pebble.IterOptions{LowerBound: append(p.prefix, from...), UpperBound: append(p.prefix, to...)})
+	if err != nil {
+		return fmt.Errorf("local state: %w", err)
+	}
+	for valid := it.First(); valid && visit(it.Key()[len(p.prefix):], it.Value()); {
+		valid = it.Next()
+	}
+	return it.Close()
+}
+
+func (p *Partition) buildFilter() error {
+	p.filter = newFilter(p.mark.Keys)
+	p.mark.Keys = 0
+	for _, kind := range []byte{keyID, schemas.StateVersion} {
+		err := p.each([]byte{kind}, []byte{kind + 1}, func(key, _ []byte) bool {
+			p.remember(schemas.Hash(key[1:]))
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for object := range p.recent {
+		p.remember(object)
+	}
+	return nil
+}
+
+func (p *Partition) remember(hash schemas.Hash) {
+	p.filter.add(hash)
+	p.mark.Keys++
+}
+
+// Position gives the last checkpoint's position, if there was one.
+func (p *Partition) Position() (position schemas.Position, found bool, err error) {
+	value, err := p.get([]byte{schemas.StatePosition})
+	if value == nil || err != nil {
+		return position, false, err
+	}
+	position, err = schemas.ParsePosition(value)
+	return position, true, err
+}
+
+// Seen implements core.Committed.
+func (p *Partition) Seen(identity schemas.Hash) (int64, error) {
+	if !p.filter.mayHave(identity) {
+		return 0, nil
+	}
+	value, err := p.get([]byte{keyID}, identity[:])
+	expires, _ := binary.Varint(value)
+	return expires, err
+}
+
+// Highest implements core.Committed.
+func (p *Partition) Highest(object schemas.Hash) (schemas.Highest, error) {
+	if highest, found := p.recent[object]; found {
+		return highest, nil
+	}
+	if highest, found := p.previous[object]; found || !p.filter.mayHave(object) {
+		return highest, nil
+	}
+	value, err := p.get([]byte{schemas.StateVersion}, object[:])
+	if value == nil || err != nil {
+		return schemas.Highest{}, err
+	}
+	return schemas.ParseHighest(value)
+}
+
+// Value implements core.Committed.
+func (p *Partition) Value(key []byte) ([]byte, error) {
+	value, err := p.get(key)
+	if value == nil && err == nil {
+		err = fmt.Errorf("local state lacks record %x", key)
+	}
+	return value, err
+}
+
+// EachProgress implements core.Committed.
+func (p *Partition) EachProgress(visit func(serial int64, progress schemas.Progress)) error {
+	var bad error
+	err := p.each([]byte{schemas.StateProgress}, []byte{schemas.StateProgress + 1}, func(key, value []byte) bool {
+		var progress schemas.Progress
+		if progress, bad = schemas.ParseProgress(value); bad == nil {
+			visit(schemas.KeyNumber(key), progress)
+		}
+		return bad == nil
+	})
+	return errors.Join(err, bad)
+}

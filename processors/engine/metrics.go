@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// metrics is the engine's collector. Its gauges cover this process's partitions, and are worked out when scraped.
+type metrics struct {
+	engine   *Engine
+	attempts *prometheus.CounterVec
+	latency  *prometheus.HistogramVec
+	failures *prometheus.CounterVec
+	gauges   []gauge
+}
+
+type gauge struct {
+	desc  *prometheus.Desc
+	value func(*tally) float64
+}
+
+// tally sums up one processor.
+type tally struct {
+	partitions, stopped, running, lag, waiting, waitingBytes int64
+	oldest                                                   time.Duration
+	breakerOpen, paused                                      bool
+}
+
+type processorMetrics struct {
+	attempts *prometheus.CounterVec
+	latency  prometheus.Observer
+	failures prometheus.Counter
+}
+
+const metricPrefix = "hookline_processor_"
+
+func newMetrics(e *Engine) *metrics {
+	labels := []string{"processor"}
+	g := func(name, help string, value func(*tally) float64) gauge {
+		return gauge{desc: prometheus.NewDesc(metricPrefix+name, help, labels, nil), value: value}
+	}
+	one := map[bool]float64{true: 1}
+	return &metrics{
+		engine: e,
+		attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: metricPrefix + "attempts_total", Help: "Committed decisions about events.",
+		}, []string{"processor", "outcome"}),
+		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: metricPrefix + "call_duration_seconds", Help: "Time that calls of the handler took.",
+			Buckets: []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60},
+		}, labels),
+		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: metricPrefix + "interruptions_total", Help: "Times that a partition had to be fenced and restored after an error.",
+		}, labels),
+		gauges: []gauge{
+			g("partitions", "Partitions that are owned and restored.", func(t *tally) float64 { return float64(t.partitions) }),
+			g("stopped_partitions", "Partitions that read no more until an operator acts.", func(t *tally) float64 { return float64(t.stopped) }),
+			g("running_calls", "Calls of the handler under way.", func(t *tally) float64 { return float64(t.running) }),
+			g("lag_events", "Events not read yet, as of the last fetch.", func(t *tally) float64 { return float64(t.lag) }),
+			g("waiting_events", "Events that are read and not finished.", func(t *tally) float64 { return float64(t.waiting) }),
+			g("waiting_bytes", "What waiting events count for against max_waiting.", func(t *tally) float64 { return float64(t.waitingBytes) }),
+			g("oldest_waiting_seconds", "Age of the oldest waiting event.", func(t *tally) float64 { return t.oldest.Seconds() }),
+			g("breaker_open", "1 while the breaker is open.", func(t *tally) float64 { return one[t.breakerOpen] }),
+			g("paused", "1 while the processor is paused.", func(t *tally) float64 { return one[t.paused] }),
+		},
+	}
+}
+
+func (m *metrics) of(processor string) processorMetrics {
+	p := processorMetrics{
+		attempts: m.attempts.MustCurryWith(prometheus.Labels{"processor": processor}),
+		latency:  m.latency.WithLabelValues(processor), failures: m.failures.WithLabelValues(processor),
+	}
+	// A series that begins at 1 has no rate, so an alert would miss the first dead letter.
+	p.count(map[schemas.AttemptOutcome]int{
+		schemas.AttemptSucceeded: 0, schemas.AttemptFailed: 0, schemas.AttemptDeferred: 0,
+		schemas.AttemptDead: 0, schemas.AttemptDuplicate: 0, schemas.AttemptStale: 0,
+	})
+	return p
+}
+
+func (m processorMetrics) count(outcomes map[schemas.AttemptOutcome]int) {
+	for outcome, n := range outcomes {
+		m.attempts.WithLabelValues(string(outcome)).Add(float64(n))
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (m *metrics) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, descs) }
+
+// Collect implements prometheus.Collector.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	m.attempts.Collect(out)
+	m.latency.Collect(out)
+	m.failures.Collect(out)
+	for _, p := range m.engine.processors {
+		t := p.tally()
+		for _, g := range m.gauges {
+			out <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, g.value(&t), p.Name)
+		}
+	}
+}
+
+func (p *processor) tally() tally {
+	running, _, breakerOpenedAt := p.gate.state()
+	t := tally{running: int64(running), breakerOpen: !breakerOpenedAt.IsZero(), paused: p.paused.Load()}
+	_, standings := p.standings()
+	for _, s := range standings {
+		t.partitions++
+		t.lag += max(s.end-s.next, 0)
+		t.waiting += s.status.Waiting
+		t.waitingBytes += s.status.WaitingBytes
+		if s.status.Waiting > 0 {
+			t.oldest = max(t.oldest, time.Since(s.status.OldestWaiting))
+		}
+		if s.status.Stopped != "" {
+			t.stopped++
+		}
+	}
+	return t
+}

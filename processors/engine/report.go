@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/schemas"
+)
+
+// standing is a partition as others see it.
+type standing struct {
+	// known is false until the state is restored.
+	known bool
+	// next is the position that is safe to show, and end is where the events partition ended.
+	next, end int64
+	status    schemas.PartitionStatus
+}
+
+// board is where a partition's goroutine posts its standing.
+type board struct {
+	mu       sync.Mutex
+	standing standing
+}
+
+func (b *board) post(s standing) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.standing = s
+}
+
+func (b *board) read() standing {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.standing
+}
+
+func (p *processor) standings() (*kafka.Member, map[int32]standing) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	standings := map[int32]standing{}
+	for number, part := range p.owned {
+		if s := part.board.read(); s.known {
+			standings[number] = s
+		}
+	}
+	return p.member, standings
+}
+
+func (p *processor) reportEverySecond(ctx context.Context) {
+	for kafka.Sleep(ctx, min(time.Second, p.cluster.Config().SessionTimeout/4)) {
+		if err := p.report(ctx); err != nil && ctx.Err() == nil {
+			p.log.Debug("cannot commit group offsets", "error", err)
+		}
+	}
+}
+
+// report commits each partition's position and status as the group's offsets. They are a copy, for
+// status and lag tools. But the coordinator takes them only from a member, so success renews the
+// lease: a process that was frozen or cut off makes no call until it knows that it still may.
+func (p *processor) report(ctx context.Context) error {
+	member, standings := p.standings()
+	if len(standings) == 0 {
+		return nil
+	}
+	began := time.Now()
+	_, _, breakerOpenedAt := p.gate.state()
+	offsets := make([]kafka.Offset, 0, len(standings))
+	for number, s := range standings {
+		s.status.At, s.status.BreakerOpenedAt = began, breakerOpenedAt
+		offsets = append(offsets, kafka.Offset{Topic: p.cluster.Topics.Events(), Partition: number, At: s.next, Metadata: s.status.Metadata()})
+	}
+	session := p.cluster.Config().SessionTimeout
+	ctx, cancel := context.WithTimeout(ctx, session/2)
+	defer cancel()
+	if err := member.Commit(ctx, offsets...); err != nil {
+		return err
+	}
+	// The last heartbeat can be a second older than the commit.
+	until := began.Add(session * 2 / 3)
+	if lapsed := p.lease.Swap(&until).Before(time.Now()); lapsed {
+		p.nudge()
+	}
+	return nil
+}

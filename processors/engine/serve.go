@@ -1,0 +1,254 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/processors/engine/internal/core"
+	"github.com/hookline/hookline/schemas"
+)
+
+const (
+	// checkpointEvery is about how many calls' worth of time a crash repeats, and how long the
+	// Kafka handler's output waits under load. Each checkpoint costs the brokers a transaction.
+	checkpointEvery = 250 * time.Millisecond
+	// positionEvery is for a partition whose events are all filtered out.
+	positionEvery = 10 * time.Second
+	// stalledAfter is how long a checkpoint may take before calls stop: their outcomes could be lost.
+	stalledAfter = 2 * time.Second
+)
+
+// serve is the partition's loop. It returns nil after the last checkpoint.
+func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
+	session, cancel := context.WithCancel(final)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	defer p.withdraw()
+
+	source := &reader{
+		processor: p.processor, client: ledger.client, events: ledger.layout.events, partition: p.number,
+		asked: make(chan struct{}, 1), inputs: make(chan input),
+	}
+	position := p.core.Position()
+	p.unread, p.end, p.stopped = nil, position.Next+1, ""
+	p.output.maxBytes = int(ledger.layout.output.MaxMessageBytes())
+	background.Go(func() { source.run(session, position) })
+
+	commits := make(chan error, 1)
+	commit := func(checkpoint *core.Checkpoint) {
+		background.Go(func() { commits <- ledger.commit(session, checkpoint) })
+	}
+	if p.pending != nil {
+		commit(p.pending)
+	}
+	p.post()
+	if err := p.report(session); err != nil {
+		p.log.Debug("calls wait until the group confirms this member", "error", err)
+	}
+
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var wake time.Time
+	revoked, fetching := ctx.Done(), true
+	for {
+		now, stopping := time.Now(), ctx.Err() != nil
+		if err := p.step(now, stopping); err != nil {
+			return p.localFault(err)
+		}
+		if len(p.unread) == 0 && !fetching && !stopping {
+			source.asked <- struct{}{}
+			fetching = true
+		}
+		next := p.core.Wake(p.caughtUp())
+		if p.pending == nil {
+			last := stopping && p.calls.running == 0
+			if due, needed := p.checkpointDue(); last || needed && !now.Before(due) {
+				if err := p.seal(now, last); err != nil {
+					return p.localFault(err)
+				}
+				commit(p.pending)
+				continue // there is room to read again
+			} else if needed && (next.IsZero() || due.Before(next)) {
+				next = due
+			}
+		}
+		if !next.IsZero() && !next.Equal(wake) {
+			wake = next
+			timer.Reset(next.Sub(now))
+		}
+		p.post()
+
+		var err error
+		select {
+		case in := <-source.inputs:
+			if in.err != nil {
+				return in.err
+			}
+			fetching = in.stopped != ""
+			p.receive(in, source.events.ID)
+		case permit := <-p.calls.granted:
+			err = p.permitted(final, permit, ctx.Err() != nil)
+		case result := <-p.calls.results:
+			err = p.finished(result)
+		case p.trialTurn() <- struct{}{}:
+			err = p.accuse()
+		case failed := <-commits:
+			if failed != nil {
+				return failed
+			}
+			if err = p.cache.Apply(p.pending.State, time.Now()); err == nil {
+				err = p.committed(time.Now())
+			}
+			if err == nil && p.durable.Clean {
+				p.post()
+				return nil
+			}
+		case <-timer.C:
+			wake = time.Time{}
+		case <-p.nudged:
+		case <-revoked:
+			revoked = nil
+		case <-final.Done():
+			return final.Err()
+		}
+		if err == nil {
+			err = p.startTrial(final, ctx.Err() != nil)
+		}
+		if err != nil {
+			return p.localFault(err)
+		}
+	}
+}
+
+func (p *partition) receive(in input, eventsTopicID string) {
+	p.unread, p.end = in.records, in.end
+	if in.first {
+		p.stopped = ""
+		p.core.MoveTo(in.next, eventsTopicID)
+	} else if in.stopped != "" {
+		p.stop(in.stopped)
+	}
+}
+
+func (p *partition) caughtUp() bool {
+	return p.stopped != "" || len(p.unread) == 0 && p.core.Position().Next >= p.end
+}
+
+// step reads and starts all that it can without waiting.
+func (p *partition) step(now time.Time, stopping bool) error {
+	if why := p.repartitioned.Load(); why != nil {
+		p.stop(*why)
+	}
+	if stopping {
+		p.withdraw()
+		return nil
+	}
+	reading := p.stopped == "" && !p.paused.Load()
+	mayCall := p.mayCall(now, stopping)
+	for {
+		if err := p.core.Advance(now, p.caughtUp()); err != nil {
+			return err
+		}
+		if mayCall {
+			if err := p.dispatch(now); err != nil {
+				return err
+			}
+		}
+		if !reading || len(p.unread) == 0 || !p.core.WantsInput() {
+			return nil
+		}
+		if err := p.admit(p.unread[0], now); errors.Is(err, schemas.ErrNewerFormat) {
+			p.stop(err.Error())
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if p.unread = p.unread[1:]; len(p.unread) == 0 {
+			p.unread = nil // lets go of the batch
+		}
+	}
+}
+
+func (p *partition) admit(record *kgo.Record, now time.Time) error {
+	if record.Attrs.IsControl() {
+		p.core.Pass(record.Offset, time.Time{}, now)
+		return nil
+	}
+	event, fault := schemas.ParseEvent(record)
+	if errors.Is(fault, schemas.ErrNewerFormat) {
+		return fault
+	}
+	selected := true
+	switch {
+	case fault != nil: // nobody can tell whose it is, so every processor makes a dead letter of it
+	case event.Replay != nil:
+		selected = event.Replay.Processor == p.Name
+	case event.ReceivedAt.Before(p.durable.From), event.Origin == schemas.OriginReconciled && event.OccurredAt.Before(p.durable.Since) && !event.OccurredAt.IsZero():
+		selected = false
+	default:
+		selected, fault = p.selector.Match(&event)
+	}
+	if !selected && fault == nil {
+		p.core.Pass(record.Offset, event.ReceivedAt, now)
+		return nil
+	}
+	return p.core.Admit(record.Offset, &event, fault, now)
+}
+
+func (p *partition) checkpointDue() (due time.Time, needed bool) {
+	switch need := p.core.Need(); {
+	case need == core.NeedNow, p.calls.trial.stage == trialJudged, p.output.careful > 0 && p.core.Emitted() > 0:
+		return p.sealedAt, true
+	case need == core.NeedSoon:
+		return p.sealedAt.Add(checkpointEvery), true
+	case need == core.NeedPosition:
+		return p.sealedAt.Add(positionEvery), true
+	}
+	return time.Time{}, false
+}
+
+func (p *partition) seal(now time.Time, clean bool) error {
+	expired, err := p.cache.Expired(p.durable.Clock, p.Config.DedupWindow)
+	if err != nil {
+		return err
+	}
+	p.sealedAt, p.output.sealed = now, p.output.last
+	if p.calls.trial.stage == trialJudged {
+		p.calls.trial.stage = trialSealed
+	}
+	p.pending, err = p.core.Seal(expired, clean)
+	return err
+}
+
+// committed follows the commit of the pending checkpoint, once the cache holds it.
+func (p *partition) committed(now time.Time) error {
+	checkpoint := p.pending
+	p.pending, p.durable = nil, checkpoint.Position
+	p.output.careful = max(p.output.careful-len(checkpoint.Output), 0)
+	if p.calls.trial.stage == trialSealed {
+		p.endTrial()
+	}
+	p.metrics.count(checkpoint.Outcomes)
+	for i := range checkpoint.Dead {
+		letter := &checkpoint.Dead[i]
+		p.deadLog.Do(func() {
+			// The error's text can quote the payload, so it stays in the letter.
+			p.log.Warn("dead letter: see hookline dlq list", "id", letter.ID, "source", letter.Event.Source, "event_id", letter.Event.ID, "error_class", letter.ErrorClass)
+		})
+	}
+	return p.core.Committed(checkpoint, now)
+}
+
+func (p *partition) post() {
+	s := standing{known: true, next: p.durable.Next, end: p.end, status: schemas.PartitionStatus{Stopped: p.stopped}}
+	if p.pending == nil && p.core.Need() <= core.NeedPosition {
+		s.next = p.core.Position().Next // nothing but filtered events lie between
+	}
+	s.status.Waiting, s.status.WaitingBytes, s.status.OldestWaiting = p.core.Waiting()
+	p.board.post(s)
+}
