@@ -45,6 +45,9 @@ func (p *processor) describe(ctx context.Context, since time.Time) (layout, erro
 			return l, err
 		}
 	}
+	if before := cache.layout.events.Partitions; before != 0 {
+		p.checkPartitions(l.events.Partitions, before)
+	}
 	cache.layout, cache.asked = l, asked
 	p.reshare(func() { p.total = int(l.events.Partitions) })
 	p.checkPartitions(l.events.Partitions, l.state.Partitions)
