@@ -43,6 +43,12 @@ func newRoot() *cobra.Command {
 		a.devCommand(),
 		a.serveCommand(),
 		a.migrateCommand(),
+		a.statusCommand(),
+		a.dlqCommand(),
+		a.replayCommand(),
+		a.pauseCommand(),
+		a.resumeCommand(),
+		a.forgetCommand(),
 		versionCommand(),
 	)
 	return root

@@ -9,8 +9,10 @@ import (
 
 	"github.com/hookline/hookline/internal/console"
 	"github.com/hookline/hookline/internal/demo"
+	"github.com/hookline/hookline/internal/handlers"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/processors/engine"
 )
 
 // Config is the whole file.
@@ -19,6 +21,8 @@ type Config struct {
 	Admin console.Config `yaml:"admin"`
 	Log   Log            `yaml:"log"`
 	Demo  *demo.Config   `yaml:"demo"`
+
+	Processors handlers.Section `yaml:"processors"`
 
 	file *setting.File
 }
@@ -36,8 +40,14 @@ func Load(path string, uses Uses) (*Config, error) {
 	if err := file.DecodeUsed("", cfg, append(Uses{"log"}, uses...).covers); err != nil {
 		return nil, err
 	}
+	if err := cfg.Processors.Check(file); err != nil {
+		return nil, err
+	}
 	return cfg, nil
 }
+
+// Served builds the processors that are not marked go.
+func (c *Config) Served() ([]engine.Processor, error) { return c.Processors.Served(c.file) }
 
 // ProcessorNames lists every processor, whether or not this process runs it.
 func (c *Config) ProcessorNames() []string {

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hookline/hookline/internal/ops"
+	"github.com/hookline/hookline/internal/terminal"
+	"github.com/hookline/hookline/schemas"
+)
+
+func printLetters(out io.Writer, letters []ops.Letter) error {
+	table := terminal.NewTable(out, "ID", "DIED", "STATUS", "PROCESSOR", "EVENT", "TYPE", "ATTEMPTS", "ERROR")
+	for _, l := range letters {
+		failure := l.Error
+		if answer := strings.Join(strings.Fields(l.Response), " "); answer != "" && l.ErrorClass != schemas.ClassPanic {
+			failure += ": " + answer
+		}
+		table.Row(l.ID, terminal.Time(l.At), string(l.Status), l.Processor,
+			terminal.Clip(l.EventID, 70), terminal.Clip(l.EventType, 50), strconv.Itoa(l.Attempts), terminal.Clip(failure, 80))
+	}
+	return table.Flush()
+}
+
+func previewLetters(out io.Writer, letters []ops.Letter) {
+	const shown = 10
+	_ = printLetters(out, letters[:min(len(letters), shown)]) // the question that follows has the count
+	if len(letters) > shown {
+		fmt.Fprintf(out, "and %d more, which `hookline dlq list` shows with the same flags\n", len(letters)-shown)
+	}
+}
+
+func showLetter(out io.Writer, letter ops.Whole) error {
+	status := string(letter.Status)
+	if letter.Status != schemas.DeadLetterOpen {
+		status += fmt.Sprintf(" by %s at %s", letter.ResolvedBy, terminal.Time(letter.ResolvedAt))
+	}
+	table := terminal.NewTable(out)
+	for _, row := range [][2]string{
+		{"Dead letter", letter.ID}, {"Status", status}, {"Processor", letter.Processor}, {"Died", terminal.Time(letter.At)},
+		{"Error", letter.Error}, {"Event", letter.EventID}, {"Type", letter.EventType}, {"Object", letter.ObjectID},
+		{"Source", letter.Source}, {"Tenant", letter.Tenant}, {"Received", terminal.Time(letter.ReceivedAt)},
+		{"Idempotency key", letter.IdempotencyKey}, {"Replay of", letter.ReplayOf},
+	} {
+		if row[1] != "" {
+			table.Row(row[:]...)
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	// An indent keeps what came from outside from passing for this command's own lines.
+	indented := func(text string) {
+		fmt.Fprintln(out, "    "+strings.ReplaceAll(strings.TrimRight(terminal.Block(text), "\n"), "\n", "\n    "))
+	}
+	fmt.Fprintln(out, "\nFailures")
+	for _, f := range letter.Failures {
+		spent := ""
+		if f.Deferred {
+			spent = ", not spent"
+		}
+		fmt.Fprintf(out, "  %s  attempt %d%s  %s  %s\n", terminal.Time(f.At), f.Attempt, spent, terminal.Line(string(f.Class)), terminal.Line(f.Error))
+		if f.Response != "" {
+			indented(f.Response)
+		}
+	}
+	fmt.Fprintln(out, "\nHeaders")
+	for _, header := range letter.Headers {
+		fmt.Fprintln(out, "  "+terminal.Line(header.Name+": "+header.Value))
+	}
+	fmt.Fprintf(out, "\nPayload (%d bytes)\n", len(letter.Payload))
+	indented(string(letter.Payload))
+	_, err := fmt.Fprintln(out)
+	return err
+}
+
+func showPayload(out io.Writer, letter ops.Whole) (err error) {
+	if terminal.Is(out) {
+		_, err = fmt.Fprintln(out, terminal.Block(string(letter.Payload)))
+	} else {
+		_, err = out.Write(letter.Payload)
+	}
+	return err
+}
+
+func showLetterJSON(out io.Writer, letter ops.Whole) error {
+	shown := struct {
+		ops.Whole
+		Headers http.Header `json:"headers"`
+		Text    *string     `json:"payload,omitempty"`
+		Binary  []byte      `json:"payload_base64,omitempty"`
+	}{Whole: letter, Headers: http.Header{}, Binary: letter.Payload}
+	if utf8.Valid(letter.Payload) {
+		shown.Text, shown.Binary = new(string(letter.Payload)), nil
+	}
+	for _, header := range letter.Headers {
+		shown.Headers.Add(header.Name, header.Value)
+	}
+	return terminal.JSON(out, shown)
+}

@@ -1,0 +1,56 @@
+package handlers
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/processors"
+	"github.com/hookline/hookline/processors/engine"
+	"github.com/hookline/hookline/processors/httphandler"
+	"github.com/hookline/hookline/processors/kafkahandler"
+)
+
+// Served builds the processors that hookline runs by itself: all but those marked go.
+func (s Section) Served(file *setting.File) ([]engine.Processor, error) {
+	var served []engine.Processor
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		cfg := s[name]
+		processor := engine.Processor{Name: name, Config: cfg.Engine}
+		switch {
+		case cfg.Kafka != nil:
+			processor.Output = kafkahandler.New(*cfg.Kafka)
+		case cfg.HTTP != nil:
+			handler, err := httphandler.New(*cfg.HTTP, cfg.Engine.Concurrency)
+			if err != nil {
+				return nil, file.Locate("processors."+name+".http", err)
+			}
+			processor.Handler, processor.Timeout = handler, cfg.HTTP.Timeout
+		default:
+			continue
+		}
+		served = append(served, processor)
+	}
+	return served, nil
+}
+
+// Worked builds the processors for which a user's program has handlers.
+func (s Section) Worked(file *setting.File, handlers map[string]processors.Handler) ([]engine.Processor, error) {
+	var worked []engine.Processor
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(handlers)) {
+		switch cfg, known := s[name]; {
+		case handlers[name] == nil:
+			return nil, fmt.Errorf("the handler for processor %s is nil", name)
+		case !known:
+			errs = append(errs, setting.Invalid("", "the program has a handler for %q, which is not here: add that processor, with `go: {}`", name))
+		case cfg.Go == nil:
+			errs = append(errs, setting.Invalid(name, "the program has a handler for it: write `go: {}` in place of its http or kafka key"))
+		default:
+			worked = append(worked, engine.Processor{Name: name, Config: cfg.Engine, Handler: handlers[name], Timeout: cfg.Go.Timeout})
+		}
+	}
+	return worked, file.Locate("processors", errors.Join(errs...))
+}

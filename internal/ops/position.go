@@ -1,0 +1,153 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/schemas"
+)
+
+// partition is where a processor is in one partition of the events topic.
+type partition struct {
+	schemas.PartitionStatus
+	start, next, end int64
+}
+
+func (o *Ops) partitions(ctx context.Context, processor string, facts kafka.Facts) ([]partition, error) {
+	topic, group := o.cluster.Topics.Events(), o.cluster.Topics.ProcessorGroup(processor)
+	commits, err := o.cluster.Admin.FetchOffsets(ctx, group)
+	if err == nil {
+		err = commits.Error()
+	}
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("read the offsets of group %s: %w", group, err)
+	}
+	starts, err := o.cluster.Starts(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := o.cluster.Ends(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	gap, _, err := kafka.Get[schemas.Gap](facts, schemas.ControlGap+processor)
+	if err != nil {
+		return nil, err
+	}
+	partitions := make([]partition, len(starts))
+	unreported := map[int32]*partition{}
+	for p := range partitions {
+		commit, _ := commits.Lookup(topic, int32(p))
+		status, ours := schemas.ParsePartitionStatus(commit.Metadata)
+		partitions[p] = partition{PartitionStatus: status, start: starts[p], next: commit.At, end: ends[p]}
+		if !ours {
+			unreported[int32(p)] = &partitions[p]
+		}
+	}
+	if len(unreported) > 0 {
+		if err := o.fromStart(ctx, processor, facts, unreported); err != nil {
+			return nil, err
+		}
+		if err := o.fromState(ctx, processor, unreported); err != nil {
+			return nil, err
+		}
+	}
+	for p := range min(len(partitions), len(gap.Offsets)) {
+		if partitions[p].next < gap.Offsets[p] {
+			partitions[p].next, partitions[p].Stopped = partitions[p].start, ""
+		}
+	}
+	return partitions, nil
+}
+
+// fromStart puts partitions where a processor that has never run will begin.
+func (o *Ops) fromStart(ctx context.Context, processor string, facts kafka.Facts, partitions map[int32]*partition) error {
+	start, known, err := kafka.StartOf(facts, processor)
+	if err != nil {
+		return err
+	}
+	for p, partition := range partitions {
+		switch {
+		case !known:
+			partition.next = partition.end
+		case int(p) < len(start.Offsets):
+			partition.next = start.Offsets[p]
+		default:
+			partition.next = partition.start
+		}
+	}
+	return nil
+}
+
+// fromState reads the checkpoints themselves. A group's offsets are only a copy, which Kafka drops
+// a week after the last process has gone.
+func (o *Ops) fromState(ctx context.Context, processor string, partitions map[int32]*partition) error {
+	topic := o.cluster.Topics.State(processor)
+	if _, err := o.cluster.Describe(ctx, topic); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil
+	}
+	ends, err := o.cluster.Ends(ctx, topic)
+	if err != nil {
+		return err
+	}
+	for p := range ends {
+		if partitions[int32(p)] == nil {
+			ends[p] = 0
+		}
+	}
+	type place struct {
+		partition int32
+		offset    int64
+	}
+	waiting := map[place]schemas.Progress{}
+	for record, err := range o.cluster.ScanRange(ctx, topic, make([]int64, len(ends)), ends) {
+		switch {
+		case err != nil || len(record.Key) == 0:
+		case record.Key[0] == schemas.StatePosition:
+			var position schemas.Position
+			position, err = schemas.ParsePosition(record.Value)
+			partitions[record.Partition].next = position.Next
+		case record.Key[0] == schemas.StateProgress && record.Value == nil:
+			delete(waiting, place{record.Partition, schemas.KeyNumber(record.Key)})
+		case record.Key[0] == schemas.StateProgress:
+			var progress schemas.Progress
+			progress, err = schemas.ParseProgress(record.Value)
+			waiting[place{record.Partition, schemas.KeyNumber(record.Key)}] = schemas.Progress{Bytes: progress.Bytes, ReceivedAt: progress.ReceivedAt}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for at, progress := range waiting {
+		partition := partitions[at.partition]
+		partition.Waiting++
+		partition.WaitingBytes += int64(progress.Bytes)
+		partition.OldestWaiting = earlier(partition.OldestWaiting, progress.ReceivedAt)
+	}
+	return nil
+}
+
+// oldestUnread returns when the oldest unread event was received, or the zero time.
+func (o *Ops) oldestUnread(ctx context.Context, partitions []partition) (oldest time.Time, err error) {
+	from, to := make([]int64, len(partitions)), make([]int64, len(partitions))
+	for p, partition := range partitions {
+		from[p] = max(partition.next, partition.start)
+		to[p] = min(from[p]+1, partition.end)
+	}
+	for record, err := range o.cluster.ScanRange(ctx, o.cluster.Topics.Events(), from, to) {
+		if err != nil {
+			return time.Time{}, err
+		}
+		received := record.Timestamp
+		if event, err := schemas.ParseEvent(record); err == nil {
+			received = event.ReceivedAt
+		}
+		oldest = earlier(oldest, received)
+	}
+	return oldest, nil
+}

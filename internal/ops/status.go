@@ -1,0 +1,195 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/schemas"
+)
+
+// State sums up a processor in a word.
+type State string
+
+// The states, of which the first that applies is given.
+const (
+	StateRemoved     State = "removed"      // it has run here and is gone from the config
+	StateStopped     State = "stopped"      // a partition needs an operator
+	StatePaused      State = "paused"       // by an operator
+	StateDown        State = "down"         // no process runs it
+	StateBreakerOpen State = "breaker-open" // its handler is failing
+	StateRunning     State = "running"
+)
+
+// Status is how a processor stands. Its owners report at least every 10 seconds.
+type Status struct {
+	Processor string `json:"processor"`
+	State     State  `json:"state"`
+	Removed   bool   `json:"removed"`
+	Replicas  int    `json:"replicas"`
+	// Lag counts the records that it has yet to read, whether or not it will select them.
+	Lag int64 `json:"lag_events"`
+	// LagSeconds is the age of the oldest event that is unread or waiting.
+	LagSeconds float64 `json:"lag_seconds"`
+	// UnreadSeconds is the age of the oldest that is unread: the one that retention deletes first.
+	UnreadSeconds float64 `json:"unread_seconds"`
+	// Waiting counts the events that are read and not finished.
+	Waiting      int64 `json:"waiting"`
+	WaitingBytes int64 `json:"waiting_bytes"`
+	// Lost counts the records that retention deleted before they were read, until that is accepted.
+	Lost            int64          `json:"lost"`
+	BreakerOpenedAt time.Time      `json:"breaker_opened_at,omitzero"`
+	Pause           *schemas.Pause `json:"pause,omitempty"`
+	Stopped         []Stop         `json:"stopped,omitempty"`
+	OpenDeadLetters int            `json:"open_dead_letters"`
+}
+
+// Stop is a partition that cannot go on.
+type Stop struct {
+	Partition int32 `json:"partition"`
+	// Reason includes the way out.
+	Reason string `json:"reason"`
+}
+
+// Status lists the processors in the config by name, and then those that have been removed from it.
+func (o *Ops) Status(ctx context.Context) ([]Status, error) {
+	return o.statuses(ctx, func(string) bool { return true })
+}
+
+// Removed is [Ops.Status] for the removed processors alone. It costs little if there are none.
+func (o *Ops) Removed(ctx context.Context) ([]Status, error) {
+	return o.statuses(ctx, func(name string) bool {
+		_, configured := o.processors[name]
+		return !configured
+	})
+}
+
+// StatusOf is [Ops.Status] for one processor.
+func (o *Ops) StatusOf(ctx context.Context, processor string) (Status, error) {
+	statuses, err := o.statuses(ctx, func(name string) bool { return name == processor })
+	if err != nil {
+		return Status{}, err
+	}
+	if len(statuses) == 0 {
+		_, err := o.configured(processor)
+		return Status{}, err
+	}
+	return statuses[0], nil
+}
+
+func (o *Ops) statuses(ctx context.Context, wanted func(name string) bool) ([]Status, error) {
+	facts, err := o.facts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statuses := []Status{}
+	for _, name := range append(slices.Sorted(maps.Keys(o.processors)), o.removed(facts)...) {
+		if _, configured := o.processors[name]; wanted(name) {
+			statuses = append(statuses, Status{Processor: name, Removed: !configured})
+		}
+	}
+	if len(statuses) == 0 {
+		return statuses, nil
+	}
+	open := map[string]int{}
+	if err := o.letters.read(ctx, o.cluster, func(byID map[string]*Letter) {
+		for _, letter := range byID {
+			if letter.Status == schemas.DeadLetterOpen {
+				open[letter.Processor]++
+			}
+		}
+	}); err != nil {
+		return nil, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4) // each may hold a fetch from every broker
+	for i := range statuses {
+		status := &statuses[i]
+		status.OpenDeadLetters = open[status.Processor]
+		group.Go(func() error {
+			if err := o.fill(ctx, status, facts); err != nil {
+				return fmt.Errorf("processor %s: %w", status.Processor, err)
+			}
+			return nil
+		})
+	}
+	return statuses, group.Wait()
+}
+
+func (o *Ops) fill(ctx context.Context, s *Status, facts kafka.Facts) error {
+	if pause, paused, err := kafka.Get[schemas.Pause](facts, schemas.ControlPause+s.Processor); err != nil {
+		return err
+	} else if paused {
+		s.Pause = &pause
+	}
+	name := o.cluster.Topics.ProcessorGroup(s.Processor)
+	groups, err := o.cluster.Admin.DescribeGroups(ctx, name)
+	if err == nil {
+		err = groups.Error()
+	}
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return fmt.Errorf("describe group %s: %w", name, err)
+	}
+	s.Replicas = len(groups[name].Members)
+
+	partitions, err := o.partitions(ctx, s.Processor, facts)
+	if err != nil {
+		return err
+	}
+	unreadSince, err := o.oldestUnread(ctx, partitions)
+	if err != nil {
+		return err
+	}
+	since := unreadSince
+	for p, partition := range partitions {
+		s.Lag += max(partition.end-max(partition.next, partition.start), 0)
+		s.Lost += max(partition.start-partition.next, 0)
+		s.Waiting += partition.Waiting
+		s.WaitingBytes += partition.WaitingBytes
+		since = earlier(since, partition.OldestWaiting)
+		s.BreakerOpenedAt = earlier(s.BreakerOpenedAt, partition.BreakerOpenedAt)
+		if partition.Stopped != "" {
+			s.Stopped = append(s.Stopped, Stop{Partition: int32(p), Reason: partition.Stopped})
+		}
+	}
+	s.LagSeconds, s.UnreadSeconds, s.State = age(since), age(unreadSince), s.state()
+	return nil
+}
+
+func (s *Status) state() State {
+	switch {
+	case s.Removed:
+		return StateRemoved
+	case len(s.Stopped) > 0:
+		return StateStopped
+	case s.Pause != nil:
+		return StatePaused
+	case s.Replicas == 0:
+		return StateDown
+	case !s.BreakerOpenedAt.IsZero():
+		return StateBreakerOpen
+	}
+	return StateRunning
+}
+
+// earlier takes the zero time for none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func age(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return max(time.Since(t), 0).Round(time.Millisecond).Seconds()
+}
