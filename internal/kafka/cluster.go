@@ -70,11 +70,16 @@ func (c *Cluster) Client(role string, opts ...kgo.Opt) (*kgo.Client, error) {
 	return client, nil
 }
 
-// quietLogger passes on the client's errors only. It warns of each failed dial, thousands of times
-// in an outage that the roles report once.
+// quietLogger passes on the client's errors, and only at level debug. It tells of each failed dial,
+// thousands of times in an outage that the roles report once.
 type quietLogger struct{ kgo.Logger }
 
-func (quietLogger) Level() kgo.LogLevel { return kgo.LogLevelError }
+func (l quietLogger) Level() kgo.LogLevel {
+	if l.Logger.Level() == kgo.LogLevelDebug {
+		return kgo.LogLevelError
+	}
+	return kgo.LogLevelNone
+}
 
 // ErrUnreachable marks a failure that waiting may cure.
 var ErrUnreachable = errors.New("cannot reach Kafka")

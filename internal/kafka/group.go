@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+	"golang.org/x/time/rate"
 )
 
 // Work is what a member does with a partition while it owns it.
@@ -70,9 +71,10 @@ func (c *Cluster) Join(ctx context.Context, group Group) error {
 	close(joined)
 
 	// Nothing is fetched, but polling is how the client reports that it cannot join.
+	sometimes := rate.Sometimes{Interval: 30 * time.Second}
 	for ctx.Err() == nil {
 		if err := client.PollFetches(ctx).Err(); err != nil && ctx.Err() == nil {
-			c.log.Warn("consumer group failed, joining again", "group", group.Name, "error", err)
+			sometimes.Do(func() { c.log.Warn("consumer group failed, joining again", "group", group.Name, "error", err) })
 		}
 	}
 	m.stop(m.partitions(), false)

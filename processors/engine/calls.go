@@ -65,7 +65,7 @@ func (p *partition) dispatch(now time.Time) error {
 	return nil
 }
 
-func (p *partition) permitted(ctx context.Context, permit core.Permit, stopping bool) error {
+func (p *partition) permitted(permit core.Permit, stopping bool) error {
 	p.calls.asked[permit.Kind] = false
 	now := time.Now()
 	switch mayCall := p.mayCall(now, stopping); {
@@ -80,11 +80,11 @@ func (p *partition) permitted(ctx context.Context, permit core.Permit, stopping 
 		return p.emit(permit.Kind, now)
 	}
 	call, err := p.core.Start(permit.Kind, now)
-	return p.launch(ctx, permit, result{call: call}, err)
+	return p.launch(permit, result{call: call}, err)
 }
 
 // launch runs a call that the core has started, unless err says that it could not.
-func (p *partition) launch(ctx context.Context, permit core.Permit, r result, err error) error {
+func (p *partition) launch(permit core.Permit, r result, err error) error {
 	if err != nil {
 		p.gate.cancel(permit)
 		return err
@@ -100,15 +100,11 @@ func (p *partition) launch(ctx context.Context, permit core.Permit, r result, er
 			}
 			r.failure, r.at = failure, time.Now()
 			r.latency = r.at.Sub(began)
-			if ctx.Err() != nil {
-				p.gate.cancel(permit) // a lost partition says nothing of the handler
-			} else {
-				p.gate.end(permit, r.call, failure, r.at)
-			}
+			p.gate.end(permit, r.call, failure, r.at)
 			p.metrics.latency.Observe(r.latency.Seconds())
 			p.calls.results <- r
 		}
-		limited, cancel := context.WithTimeout(ctx, p.Timeout)
+		limited, cancel := context.WithTimeout(context.Background(), p.Timeout)
 		defer cancel()
 		overdue := time.AfterFunc(p.Timeout+abandonAfter, func() {
 			end(&core.Failure{Class: schemas.ClassTimeout, Error: "the handler did not return after its context ended"})

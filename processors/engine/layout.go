@@ -65,13 +65,6 @@ func (p *processor) checkPartitions(now, builtFor int32) {
 	}
 }
 
-// watchLayout notices a changed partition count on a replica that gets none of the new partitions.
-func (p *processor) watchLayout(ctx context.Context) {
-	for kafka.Sleep(ctx, 30*time.Second) {
-		_, _ = p.describe(ctx, time.Now()) // the partitions report an outage
-	}
-}
-
 // firstPosition is where a partition with no state begins.
 func (p *processor) firstPosition(ctx context.Context, l layout, number int32) (schemas.Position, error) {
 	position := schemas.Position{EventsTopicID: l.events.ID, Partitions: l.events.Partitions, Clean: true}

@@ -24,8 +24,9 @@ type partition struct {
 	log    *slog.Logger
 	board  board
 	nudged chan struct{}
-	// leaving is guarded by the processor's lock.
-	leaving bool
+	// These are guarded by the processor's lock.
+	leaving  bool
+	parkedAt time.Time
 
 	// These outlast a failed ledger, so that finished outcomes are not called again.
 	cache *store.Partition
@@ -51,17 +52,16 @@ func newPartition(p *processor, number int32) *partition {
 	}
 }
 
-// own works until ctx ends and the outcomes are saved, or until lost ends. No error ends it: the
-// partition is fenced and restored again.
+// own works until ctx ends and the outcomes are saved, or that has failed. No error ends it sooner:
+// the partition is fenced and restored again.
 func (p *partition) own(ctx, lost context.Context) {
-	final, cancel := context.WithCancel(lost)
+	final, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	go func() {
-		<-ctx.Done()
-		kafka.Sleep(final, p.handover())
-		cancel()
-	}()
-	defer p.dropCore()
+	endAfter := func(cause context.Context, wait time.Duration) (stop func() bool) {
+		return context.AfterFunc(cause, func() { kafka.Sleep(final, wait); cancel() })
+	}
+	defer endAfter(ctx, p.handover())()
+	defer endAfter(lost, lostCheckpoint)()
 
 	var giveUp time.Time
 	for fails, since := 0, time.Now().Add(-time.Second); ; since = time.Now() {
@@ -70,14 +70,14 @@ func (p *partition) own(ctx, lost context.Context) {
 		if p.durable != before {
 			fails = 0
 		}
-		if err == nil || ctx.Err() != nil && !p.unsaved() {
+		if err == nil || lost.Err() != nil || ctx.Err() != nil && !p.unsaved() {
 			return
 		}
 		if ctx.Err() != nil && giveUp.IsZero() {
 			giveUp = time.Now().Add(finalCheckpoint)
 		}
 		if final.Err() != nil || !giveUp.IsZero() && time.Now().After(giveUp) {
-			p.log.Warn("gave up the partition without a last checkpoint: its latest calls will be repeated", "error", err)
+			p.log.Warn("cannot make a last checkpoint", "error", err)
 			return
 		}
 		if fails++; !p.noteRefusal(err) {
@@ -89,7 +89,9 @@ func (p *partition) own(ctx, lost context.Context) {
 			if ctx.Err() != nil {
 				pause = final
 			}
-			kafka.Sleep(pause, kafka.Backoff(fails, 100*time.Millisecond, 3*time.Second))
+			if kafka.Sleep(pause, kafka.Backoff(fails, 100*time.Millisecond, 3*time.Second)); lost.Err() != nil {
+				return
+			}
 		}
 	}
 }

@@ -38,12 +38,22 @@ type processor struct {
 	mu     sync.Mutex
 	member *kafka.Member
 	owned  map[int32]*partition
+	// parked are partitions that were lost with outcomes unsaved. Any broken connection to the
+	// coordinator loses them all, and they usually come straight back.
+	parked     map[int32]*partition
+	assignedAt time.Time
 	// total is the number of partitions, once it is known.
 	total int
 }
 
-// finalCheckpoint is how long a partition tries to save its outcomes before it lets go.
-const finalCheckpoint = 10 * time.Second
+const (
+	// finalCheckpoint is how long a partition tries to save its outcomes before it lets go, and
+	// lostCheckpoint is that for one that may have a new owner already.
+	finalCheckpoint = 10 * time.Second
+	lostCheckpoint  = 2 * time.Second
+	// parkTime is how long after joining the group again a parked partition may still come back.
+	parkTime = time.Minute
+)
 
 func newProcessor(e *Engine, spec Processor, m *metrics) (*processor, error) {
 	if (spec.Handler == nil) == (spec.Output.Topic == "") || spec.Handler != nil && spec.Timeout <= 0 {
@@ -56,7 +66,7 @@ func newProcessor(e *Engine, spec Processor, m *metrics) (*processor, error) {
 	p := &processor{
 		Processor: spec, engine: e, cluster: e.cluster, log: e.log.With("processor", spec.Name),
 		deadLog: rate.Sometimes{First: 10, Interval: time.Second},
-		metrics: m.of(spec.Name), selector: selector, owned: map[int32]*partition{},
+		metrics: m.of(spec.Name), selector: selector, owned: map[int32]*partition{}, parked: map[int32]*partition{},
 	}
 	p.gate = newGate(spec.Config, p.breakerChanged)
 	p.lease.Store(&time.Time{})
@@ -76,20 +86,37 @@ func (p *processor) run(ctx context.Context) error {
 	reporting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
 	background.Go(func() { p.reportEverySecond(reporting) })
-	background.Go(func() { p.watchLayout(ctx) })
+	background.Go(func() { p.tend(ctx) })
 	defer background.Wait()
 	defer stop()
+	defer p.unpark(func(*partition) bool { return true })
 	return p.cluster.Join(ctx, kafka.Group{
 		Name: p.cluster.Topics.ProcessorGroup(p.Name), Topic: p.cluster.Topics.Events(),
 		Handover: p.handover(), Work: p.work,
 	})
 }
 
+func (p *processor) tend(ctx context.Context) {
+	for kafka.Sleep(ctx, 30*time.Second) {
+		// This notices a changed partition count on a replica that gets none of the new partitions.
+		_, _ = p.describe(ctx, time.Now()) // the partitions report an outage
+		p.unpark(func(part *partition) bool {
+			return p.assignedAt.After(part.parkedAt) && time.Since(p.assignedAt) > parkTime
+		})
+	}
+}
+
 func (p *processor) handover() time.Duration { return p.Timeout + abandonAfter + finalCheckpoint }
 
 func (p *processor) work(ctx, lost context.Context, member *kafka.Member, number int32) {
-	part := newPartition(p, number)
-	p.reshare(func() { p.member, p.owned[number] = member, part })
+	var part *partition
+	p.reshare(func() {
+		if part = p.parked[number]; part == nil {
+			part = newPartition(p, number)
+		}
+		delete(p.parked, number)
+		p.member, p.owned[number], p.assignedAt, part.leaving = member, part, time.Now(), false
+	})
 	// The next owner's share begins when this one lets go, so this one's must end before then.
 	stop := context.AfterFunc(ctx, func() { p.reshare(func() { part.leaving = true }) })
 	defer stop()
@@ -99,7 +126,32 @@ func (p *processor) work(ctx, lost context.Context, member *kafka.Member, number
 			break
 		}
 	}
-	p.reshare(func() { delete(p.owned, number) })
+	unsaved := part.unsaved() && !part.calls.trial.holdsTurn()
+	if !unsaved {
+		part.dropCore()
+	}
+	p.reshare(func() {
+		if delete(p.owned, number); unsaved {
+			p.parked[number], part.parkedAt = part, time.Now()
+		}
+	})
+}
+
+// unpark gives up the parked partitions that are not coming back.
+func (p *processor) unpark(gone func(*partition) bool) {
+	var dropped []*partition
+	p.mu.Lock()
+	for number, part := range p.parked {
+		if gone(part) {
+			dropped = append(dropped, part)
+			delete(p.parked, number)
+		}
+	}
+	p.mu.Unlock()
+	for _, part := range dropped {
+		part.log.Warn("gave up the partition without a last checkpoint: its latest calls will be repeated")
+		part.dropCore()
+	}
 }
 
 // reshare runs a change of ownership, and gives the gate its new share.

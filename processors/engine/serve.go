@@ -92,7 +92,7 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 			fetching = in.stopped != ""
 			p.receive(in, source.events.ID)
 		case permit := <-p.calls.granted:
-			err = p.permitted(final, permit, ctx.Err() != nil)
+			err = p.permitted(permit, ctx.Err() != nil)
 		case result := <-p.calls.results:
 			err = p.finished(result)
 		case p.trialTurn() <- struct{}{}:
@@ -104,7 +104,7 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 			if err = p.cache.Apply(p.pending.State, time.Now()); err == nil {
 				err = p.committed(time.Now())
 			}
-			if err == nil && p.durable.Clean {
+			if err == nil && p.durable.Clean && stopping {
 				p.post()
 				return nil
 			}
@@ -117,7 +117,7 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 			return final.Err()
 		}
 		if err == nil {
-			err = p.startTrial(final, ctx.Err() != nil)
+			err = p.startTrial(ctx.Err() != nil)
 		}
 		if err != nil {
 			return p.localFault(err)

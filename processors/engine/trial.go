@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"time"
 
 	"github.com/hookline/hookline/processors/engine/internal/core"
@@ -25,6 +24,8 @@ const (
 	trialSealed // its outcome is in the pending checkpoint
 )
 
+func (t trial) holdsTurn() bool { return t.stage >= trialAccused }
+
 func (p *partition) wantsTrial() bool { return p.calls.trial.stage == noTrial && p.core.HasSuspect() }
 
 // trialTurn is the channel on which to take the engine's turn, or nil if none is wanted.
@@ -41,13 +42,13 @@ func (p *partition) accuse() error {
 }
 
 // startTrial goes ahead through a pause: an accusation must not stand without its call.
-func (p *partition) startTrial(ctx context.Context, stopping bool) error {
+func (p *partition) startTrial(stopping bool) error {
 	if p.calls.trial.stage != trialAccused || !p.core.TrialReady() || stopping {
 		return nil
 	}
 	p.calls.trial.stage = trialRunning
 	call, err := p.core.StartTrial(time.Now())
-	return p.launch(ctx, p.calls.trial.permit, result{call: call, trial: true}, err)
+	return p.launch(p.calls.trial.permit, result{call: call, trial: true}, err)
 }
 
 func (p *partition) endTrial() {
@@ -55,7 +56,7 @@ func (p *partition) endTrial() {
 	if t.stage == trialPermitted || t.stage == trialAccused {
 		p.gate.cancel(t.permit)
 	}
-	if t.stage >= trialAccused {
+	if t.holdsTurn() {
 		<-p.engine.trial
 	}
 	p.calls.trial = trial{}

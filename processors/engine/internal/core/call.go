@@ -92,9 +92,8 @@ func (c *Core) commitFirst(e *entry) {
 	}
 }
 
-// Ready reports whether a call of that kind can start. None can before the first checkpoint, which
-// tells a later owner that this one may have made calls.
-func (c *Core) Ready(kind Kind) bool { return c.durable > 0 && c.ready[kind].len() > 0 }
+// Ready reports whether a call of that kind can start.
+func (c *Core) Ready(kind Kind) bool { return c.announced && c.ready[kind].len() > 0 }
 
 // Start begins a call that is [Core.Ready].
 func (c *Core) Start(kind Kind, now time.Time) (Call, error) {

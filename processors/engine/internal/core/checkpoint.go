@@ -116,7 +116,7 @@ const (
 func (c *Core) Need() Need {
 	open := c.open
 	switch {
-	case c.durable == 0, open.bytes >= checkpointBytes, c.blocked.len() > 0, c.guard.trial != nil && !c.TrialReady():
+	case !c.announced, open.bytes >= checkpointBytes, c.blocked.len() > 0, c.guard.trial != nil && !c.TrialReady():
 		return NeedNow
 	case len(open.attempts)+len(open.dirty) > 0:
 		return NeedSoon
@@ -182,6 +182,7 @@ func (c *Core) Seal(expired [][]byte, clean bool) (*Checkpoint, error) {
 	}
 	c.position.Sequence++
 	c.position.Clean = clean
+	c.announced = c.announced && !clean
 	records = append(records, *c.position.Record())
 
 	checkpoint := &Checkpoint{
@@ -198,6 +199,7 @@ func (c *Core) Seal(expired [][]byte, clean bool) (*Checkpoint, error) {
 // Committed says that the sealed checkpoint is committed, and shows in the [Committed] state.
 func (c *Core) Committed(checkpoint *Checkpoint, now time.Time) error {
 	c.durable, c.durableNext = checkpoint.Position.Sequence, checkpoint.Position.Next
+	c.announced = !checkpoint.Position.Clean
 	for _, e := range c.sealed.dirty {
 		if !e.dirty && !e.running {
 			e.detail = nil

@@ -50,6 +50,9 @@ type Core struct {
 	position schemas.Position
 	// durable is the Sequence of the last committed checkpoint, and durableNext its Next.
 	durable, durableNext int64
+	// announced is set while the last checkpoint is not Clean, which tells a later owner that this
+	// one may have made calls. None can start until then.
+	announced bool
 	// open gathers changes, while sealed, if not nil, is being committed.
 	open, sealed, spare *changes
 

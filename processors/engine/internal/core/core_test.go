@@ -94,6 +94,20 @@ func TestSettleSortsByVersionAndThenByStage(t *testing.T) {
 	s.wantCalls("v6 v7")
 }
 
+func TestAnOrderChosenBySettleIsCommittedBeforeItsFirstCall(t *testing.T) {
+	s := newScript(t, func(r *Rules) { r.Settle = time.Second })
+	s.add("v2", "o", 2)
+	s.read()
+	s.wait(time.Second)
+	if s.read(); s.core.Ready(Fresh) || s.core.Need() != NeedNow {
+		t.Fatal("v2 may be called, and a new owner could sort a late v1 ahead of it")
+	}
+	s.checkpoint()
+	s.add("v1", "o", 1)
+	s.restart()
+	s.wantCalls("v2")
+}
+
 func TestABacklogSettlesByTheTimesInTheLog(t *testing.T) {
 	s := newScript(t, func(r *Rules) { r.Settle = 2 * time.Second })
 	s.add("v2", "o", 2)

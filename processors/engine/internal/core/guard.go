@@ -75,7 +75,7 @@ func crashes(failures []schemas.Failure) (n int) {
 
 // HasSuspect reports whether an event waits for [Core.Accuse].
 func (c *Core) HasSuspect() bool {
-	return c.durable > 0 && c.suspects.len() > 0 && c.guard.trial == nil
+	return c.announced && c.suspects.len() > 0 && c.guard.trial == nil
 }
 
 // Accuse puts the next suspect on trial. The driver must have no other trial in the whole process

@@ -97,8 +97,9 @@ type world struct {
 	now    time.Time
 	log    []schemas.Event
 	// crashy is whether the process also dies for no event's sake.
-	crashy bool
-	outage schemas.ErrorClass
+	crashy  bool
+	objects int
+	outage  schemas.ErrorClass
 
 	// What Kafka holds.
 	state    *memory
@@ -122,7 +123,7 @@ type world struct {
 func newWorld(seed uint64) *world {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w := &world{
-		random: random, now: time.Unix(1_800_000_000, 0), state: newMemory(), crashy: random.IntN(3) > 0,
+		random: random, now: time.Unix(1_800_000_000, 0), state: newMemory(), crashy: random.IntN(3) > 0, objects: 1 + random.IntN(10),
 		rules: Rules{
 			Processor: "p", SkipStale: random.IntN(2) == 0, Window: 35 * 24 * time.Hour,
 			Attempts: 2 + random.IntN(3), FirstDelay: 100 * time.Millisecond, MaxDelay: time.Second,
@@ -154,6 +155,11 @@ func (w *world) crash() {
 	if w.pending != nil && w.random.IntN(2) == 0 {
 		w.store()
 	}
+	for range w.random.IntN(4) {
+		if w.crashy && len(w.log) < 60 {
+			w.receive() // while nobody owns the partition
+		}
+	}
 	w.restart()
 }
 
@@ -170,7 +176,7 @@ func (w *world) handOver() {
 }
 
 func (w *world) receive() {
-	event := schemas.Event{Source: "s", ID: fmt.Sprint("evt", len(w.log)), ObjectID: fmt.Sprint("obj", w.random.IntN(8)), Type: good}
+	event := schemas.Event{Source: "s", ID: fmt.Sprint("evt", len(w.log)), ObjectID: fmt.Sprint("obj", w.random.IntN(w.objects)), Type: good}
 	event.Version = schemas.Version{Known: w.random.IntN(8) > 0, Value: int64(len(w.log)/4 - w.random.IntN(4))}
 	if odd := []string{flaky, flaky, flaky, flaky, poison, poison, permanent, killer}; w.random.IntN(5) == 0 {
 		event.Type = odd[w.random.IntN(len(odd))]
@@ -291,7 +297,7 @@ func (w *world) step() {
 	case 8:
 		w.commit()
 	case 9:
-		w.now = w.now.Add(time.Duration(w.random.IntN(200)) * time.Millisecond)
+		w.now = w.now.Add(time.Duration(w.random.IntN(400)) * time.Millisecond)
 	}
 }
 
