@@ -1,0 +1,152 @@
+package providers
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	adyenItems     = "notificationItems"
+	adyenItem      = "NotificationRequestItem"
+	adyenSignature = adyenItem + ".additionalData.hmacSignature"
+)
+
+var adyen = preset{
+	Contract: Contract{Deadline: 10 * time.Second, RetryWindow: 30 * day},
+	scheme: adyenScheme{&headerScheme{
+		header: "Hmacsignature", encoding: base64Encoding, signed: signs("{body}"),
+		readKey: decodedKey(sha256.New, hexEncoding, "the webhook's HMAC key, which is hexadecimal"),
+	}},
+	headers:  []string{"Hmacsignature", "Protocol"},
+	reply:    Reply{textType, "[accepted]"},
+	split:    splitAt(adyenItems),
+	describe: describeAdyen,
+	sample: sampler{
+		eventType: "AUTHORISATION", idPath: adyenItems + ".0." + adyenItem + ".pspReference",
+		body: `{"live":"false","notificationItems":[{"NotificationRequestItem":{"additionalData":{},"amount":{"currency":"EUR","value":4900},` +
+			`"eventCode":"$type","eventDate":"$time","merchantAccountCode":"ExampleShop","merchantReference":"order-1001",` +
+			`"originalReference":"$object","paymentMethod":"visa","pspReference":"$id","success":"true"}}]}`,
+	},
+}
+
+func describeAdyen(it *item) {
+	notice := gjson.Get(it.json, adyenItem).Raw
+	if notice == "" { // a platform or management webhook
+		it.Type, it.Tenant, it.hashed = it.text("type"), it.text("data.balancePlatform", "data.merchantId"), true
+		if id := it.text("data.id", "data.accountHolder.id", "data.balanceAccount.id"); id != "" {
+			it.about(it.Type[:max(strings.LastIndexByte(it.Type, '.'), 0)], id)
+		}
+		return
+	}
+	reference := textAt(notice, "pspReference")
+	it.Type, it.Tenant = textAt(notice, "eventCode"), textAt(notice, "merchantAccountCode")
+	it.ID = composite(reference, it.Type, textAt(notice, "success"))
+	it.about("payment", cmp.Or(textAt(notice, "originalReference"), reference))
+	// A refund does not stand in for a capture. Only a later outcome of the same operation does.
+	it.at(textAt(notice, "eventDate"))
+	it.Version.Facet = composite(reference, it.Type)
+}
+
+// adyenScheme is a signature inside each item of a payment webhook, or for the other webhooks one of
+// the whole body.
+type adyenScheme struct{ *headerScheme }
+
+func (s adyenScheme) String() string {
+	return "each item's additionalData.hmacSignature, or " + s.headerScheme.String()
+}
+
+func adyenMessage(element string) message {
+	notice := gjson.Get(element, adyenItem).Raw
+	values := []string{
+		"pspReference", "originalReference", "merchantAccountCode", "merchantReference",
+		"amount.value", "amount.currency", "eventCode", "success",
+	}
+	for i, path := range values {
+		values[i] = plain(gjson.Get(notice, path))
+	}
+	return message{body: []byte(strings.Join(values, ":"))}
+}
+
+func adyenClaim(element string) claim {
+	c := claim{message: adyenMessage(element)}
+	if signature, err := base64Encoding.decode(textAt(element, adyenSignature)); err == nil && len(signature) > 0 {
+		c.signatures = [][]byte{signature}
+	}
+	return c
+}
+
+func (s adyenScheme) claim(r *Request) (claim, Reason) {
+	if r.header(s.header) != "" {
+		return s.headerScheme.claim(r)
+	}
+	items := gjson.Get(r.text(), adyenItems)
+	c := adyenClaim(items.Get("0").Raw)
+	if !items.IsArray() || c.signatures == nil {
+		return claim{}, MissingSignature
+	}
+	// One signed item must not carry anything else in with it: broken JSON would be stored whole
+	// under a new ID, and a handler's parser might read the second of two equal keys.
+	if !unambiguous(r.text()) {
+		return claim{}, MalformedSignature
+	}
+	c.items = func(yield func(claim) bool) {
+		for element := range items.ValuesRaw() {
+			if !yield(adyenClaim(element)) {
+				return
+			}
+		}
+	}
+	return c, ""
+}
+
+func (s adyenScheme) sign(r *Request, keys []*key, now time.Time) error {
+	items := gjson.Get(r.text(), adyenItems)
+	if !items.IsArray() {
+		return s.headerScheme.sign(r, keys, now)
+	}
+	r.Header.Del(s.header)
+	for i, element := range items.Array() {
+		signature, err := keys[0].sign(adyenMessage(element.Raw))
+		if err != nil {
+			return err
+		}
+		field{inJSON, adyenItems + "." + strconv.Itoa(i) + "." + adyenSignature}.set(r, base64Encoding.encode(signature))
+	}
+	return nil
+}
+
+// unambiguous reports whether a body is JSON that has each key once on the way to the signed fields.
+// Go's decoder ignores case, so this does.
+func unambiguous(body string) bool {
+	// The body, its items, an item, its notice and the notice's amount.
+	const depth = 5
+	return json.Valid(sharedBytes(body)) && distinctKeys(gjson.Parse(body), depth)
+}
+
+func distinctKeys(value gjson.Result, depth int) bool {
+	if depth == 0 || value.Type != gjson.JSON {
+		return true
+	}
+	// Adyen's objects have a few dozen keys. Only additionalData can have more, and it is unsigned.
+	const maxKeys = 256
+	var seen []string
+	for name, raw := range value.AllRaw() {
+		if value.IsObject() {
+			if len(seen) == maxKeys || slices.ContainsFunc(seen, func(other string) bool { return strings.EqualFold(other, name) }) {
+				return false
+			}
+			seen = append(seen, name)
+		}
+		if name != "additionalData" && !distinctKeys(gjson.Parse(raw), depth-1) {
+			return false
+		}
+	}
+	return true
+}

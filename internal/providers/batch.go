@@ -1,0 +1,82 @@
+package providers
+
+import (
+	"encoding/json"
+	"iter"
+
+	"github.com/tidwall/gjson"
+)
+
+// part is one item of a batch. Its payload is what a handler gets: the item alone if the batch is
+// an array, and otherwise the batch with only that item in it, since the rest says whose it is.
+type part struct{ item, payload string }
+
+// splitter returns the parts of a JSON body, or nil if it is not a batch.
+type splitter func(body string) iter.Seq[part]
+
+// splitArray splits a body that is a JSON array.
+func splitArray(body string) iter.Seq[part] {
+	if opener(body) != '[' {
+		return nil
+	}
+	return func(yield func(part) bool) {
+		for element := range gjson.Parse(body).ValuesRaw() {
+			if !yield(part{element, element}) {
+				return
+			}
+		}
+	}
+}
+
+// splitAt splits the array at a path.
+func splitAt(path string) splitter {
+	return func(body string) iter.Seq[part] {
+		array := gjson.Get(body, path)
+		if !array.IsArray() || array.Index == 0 {
+			return nil
+		}
+		before, after := body[:array.Index], body[array.Index+len(array.Raw):]
+		return func(yield func(part) bool) {
+			alone := !array.Get("1").Exists()
+			for element := range array.ValuesRaw() {
+				payload := body
+				if !alone {
+					payload = before + "[" + element + "]" + after
+				}
+				if !yield(part{element, payload}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// SendGrid's batches, the longest, hold about 4,000 events.
+const maxItems = 10_000
+
+// Each event repeats its batch's envelope and headers, and takes about 300 bytes of its own. Real
+// batches grow to two or three times their size.
+const (
+	eventOverhead = 300
+	maxGrowth     = 8
+	freeGrowth    = 4 << 20
+)
+
+// collect returns a batch's parts, or false if it cannot be split for about its own size. Each
+// part will carry headerBytes.
+func collect(body string, parts iter.Seq[part], headerBytes int) ([]part, bool) {
+	// Items cut from broken JSON might leave some of it out. This check does not recurse, and fails
+	// past a depth of 10,000.
+	if !json.Valid(sharedBytes(body)) {
+		return nil, false
+	}
+	var all []part
+	room := freeGrowth + maxGrowth*len(body)
+	for p := range parts {
+		if room -= len(p.payload) + headerBytes + eventOverhead; room < 0 || len(all) == maxItems {
+			return nil, false
+		}
+		all = append(all, p)
+	}
+	return all, true
+}

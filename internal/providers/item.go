@@ -1,0 +1,153 @@
+package providers
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// item is one event of a request while a preset describes it. An event that gets no object or no
+// version from its preset is a fact. One that should have had them and lacks them is odd.
+type item struct {
+	*schemas.Event
+	r *Request
+	// json is the event's own JSON, and envelope the batch's JSON with only this item in it.
+	json, envelope string
+	form           url.Values
+
+	// hashed is set where the ID is meant to come from the content.
+	hashed                    bool
+	lacksObject, lacksVersion bool
+}
+
+// text returns the first of the paths that holds a string or a number.
+func (it *item) text(paths ...string) string { return textAt(it.json, paths...) }
+
+func textAt(json string, paths ...string) string {
+	for _, path := range paths {
+		if text := scalar(gjson.Get(json, path)); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+func scalar(value gjson.Result) string {
+	if value.Type == gjson.JSON {
+		return ""
+	}
+	return plain(value)
+}
+
+// field returns a value of the form that the payload is.
+func (it *item) field(name string) string {
+	if it.form == nil {
+		text := it.r.text()
+		if it.Event != nil && text == "" {
+			text = sharedString(it.Payload)
+		}
+		it.form = readAnyForm(it.r.header("Content-Type"), text)
+	}
+	return it.form.Get(name)
+}
+
+// A multipart form's fields that can name an event are few and short; the rest is attachments.
+const (
+	maxFormParts      = 1000
+	maxFormFieldBytes = 64 << 10
+)
+
+func readAnyForm(contentType, text string) url.Values {
+	kind, parameters, _ := mime.ParseMediaType(contentType) // without a type, it is read as a plain form
+	if kind != "multipart/form-data" {
+		return readForm(text)
+	}
+	form := url.Values{}
+	parts := multipart.NewReader(strings.NewReader(text), parameters["boundary"])
+	for range maxFormParts {
+		part, err := parts.NextPart()
+		if err != nil {
+			break
+		}
+		if part.FileName() != "" {
+			continue
+		}
+		// Half of a value could pass for another event's.
+		if value, err := io.ReadAll(io.LimitReader(part, maxFormFieldBytes)); err == nil && len(value) < maxFormFieldBytes {
+			form.Add(part.FormName(), string(value))
+		}
+	}
+	return form
+}
+
+// about names the event's object.
+func (it *item) about(kind, id string) {
+	it.ObjectKind, it.ObjectID, it.lacksObject = kind, id, id == ""
+}
+
+func (it *item) versioned(value int64, known bool) {
+	it.Version.Known, it.Version.Value, it.lacksVersion = known, value, !known
+}
+
+// at makes a time the event's version.
+func (it *item) at(text string) {
+	t, known := ParseTime(text)
+	it.versioned(t.UnixNano(), known)
+}
+
+// numbered makes an integer the event's version.
+func (it *item) numbered(text string) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	it.versioned(n, err == nil)
+}
+
+// ranked makes the rank of a status the event's version.
+func (it *item) ranked(order ranks, status string) {
+	rank, known := order[status]
+	it.versioned(rank, known)
+}
+
+var partEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+
+// composite joins parts so that no two lists give one text. It is empty if any part is, because
+// what is left may be the same for many events.
+func composite(parts ...string) string {
+	var joined strings.Builder
+	for i, part := range parts {
+		if part == "" {
+			return ""
+		}
+		if i > 0 {
+			joined.WriteByte('/')
+		}
+		joined.WriteString(partEscaper.Replace(part))
+	}
+	return joined.String()
+}
+
+// dotted adds an action to a type, if there is one.
+func dotted(eventType, action string) string {
+	if eventType == "" || action == "" {
+		return eventType
+	}
+	return eventType + "." + action
+}
+
+// fingerprint is 128 bits of SHA-256 over parts, each after its length.
+func fingerprint(parts ...string) string {
+	h := sha256.New()
+	for _, part := range parts {
+		h.Write(append(strconv.AppendInt(nil, int64(len(part)), 10), ':'))
+		h.Write(sharedBytes(part))
+	}
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}

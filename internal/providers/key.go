@@ -1,0 +1,100 @@
+package providers
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"hash"
+	"slices"
+	"sync"
+)
+
+// message is the bytes that a signature covers, in three pieces so that the body is not copied.
+type message struct{ before, body, after []byte }
+
+func (m message) writeTo(h hash.Hash) {
+	h.Write(m.before)
+	h.Write(m.body)
+	h.Write(m.after)
+}
+
+func (m message) joined() []byte { return slices.Concat(m.before, m.body, m.after) }
+
+func (m message) digest() []byte {
+	h := sha256.New()
+	m.writeTo(h)
+	return h.Sum(nil)
+}
+
+// key is a secret, ready for use. It is an HMAC key, a token, or half or all of a key pair.
+type key struct {
+	// macs holds *macState. Setting up an HMAC costs as much as hashing 500 bytes.
+	macs    *sync.Pool
+	token   string
+	public  crypto.PublicKey
+	private crypto.Signer
+}
+
+type macState struct {
+	hash.Hash
+	sum []byte
+}
+
+func macKey(algorithm func() hash.Hash, secret []byte) *key {
+	return &key{macs: &sync.Pool{New: func() any { return &macState{Hash: hmac.New(algorithm, secret)} }}}
+}
+
+// mac returns a state whose sum is m's. The caller puts it back.
+func (k *key) mac(m message) *macState {
+	state := k.macs.Get().(*macState)
+	state.Reset()
+	m.writeTo(state.Hash)
+	state.sum = state.Sum(state.sum[:0])
+	return state
+}
+
+// signed reports whether any of the signatures is k's for m.
+func (k *key) signed(m message, signatures [][]byte) bool {
+	if len(signatures) == 0 {
+		return false
+	}
+	switch public := k.public.(type) {
+	case *ecdsa.PublicKey:
+		digest := m.digest()
+		return slices.ContainsFunc(signatures, func(s []byte) bool { return ecdsa.VerifyASN1(public, digest, s) })
+	case ed25519.PublicKey:
+		whole := m.joined()
+		return slices.ContainsFunc(signatures, func(s []byte) bool { return ed25519.Verify(public, whole, s) })
+	}
+	if k.macs == nil {
+		return false
+	}
+	state := k.mac(m)
+	defer k.macs.Put(state)
+	return slices.ContainsFunc(signatures, func(s []byte) bool { return hmac.Equal(state.sum, s) })
+}
+
+func (k *key) sign(m message) ([]byte, error) {
+	switch private := k.private.(type) {
+	case *ecdsa.PrivateKey:
+		return ecdsa.SignASN1(rand.Reader, private, m.digest())
+	case ed25519.PrivateKey:
+		return ed25519.Sign(private, m.joined()), nil
+	}
+	state := k.mac(m)
+	defer k.macs.Put(state)
+	return slices.Clone(state.sum), nil
+}
+
+// sameToken compares digests, so that the time taken does not give away a token's length either.
+func sameToken(want, got string) bool {
+	if want == "" || got == "" {
+		return false
+	}
+	a, b := sha256.Sum256([]byte(want)), sha256.Sum256([]byte(got))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}

@@ -1,0 +1,145 @@
+package providers
+
+import (
+	"cmp"
+	"iter"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+)
+
+// meta is WhatsApp, Messenger, Instagram and the other Graph API webhooks.
+var meta = preset{
+	Contract: Contract{Deadline: 5 * time.Second, RetryWindow: 7 * day, Largest: 3 << 20},
+	scheme:   hubSignature,
+	headers:  []string{"X-Hub-Signature-256"},
+	get:      true,
+	probe:    answerMeta,
+	split:    splitMeta,
+	describe: describeMeta,
+	sample: sampler{
+		eventType: "messages.delivered", objectPrefix: "wamid.",
+		headers: map[string]string{"User-Agent": "facebookexternalua"},
+		build: func(s Sample, r *Request) {
+			_, status, isStatus := strings.Cut(s.Type, ".")
+			list := `"messages":[{"from":"$object","id":"$id","timestamp":"$unix","type":"text","text":{"body":"Where is my order?"}}]`
+			if isStatus {
+				list = `"statuses":[{"id":"$object","status":"$status","timestamp":"$unix","recipient_id":"15550100002"}]`
+			}
+			r.Body = s.fill(`{"object":"whatsapp_business_account","entry":[{"id":"100000000000001","changes":[{"value":{"messaging_product":"whatsapp",`+
+				`"metadata":{"display_phone_number":"15550100001","phone_number_id":"200000000000001"},`+list+`},"field":"messages"}]}]}`, "$status", status)
+		},
+	},
+}
+
+// NoVerifyToken is why Meta's handshake is refused by a source that has no verify_token.
+const NoVerifyToken Reason = "no_verify_token"
+
+func answerMeta(s *Source, r *Request) (Reply, Reason, bool) {
+	if r.Method != http.MethodGet {
+		return Reply{}, "", false
+	}
+	switch query := r.query(); {
+	case s.cfg.VerifyToken == "":
+		return Reply{}, NoVerifyToken, true
+	case query.Get("hub.mode") != "subscribe" || !sameToken(s.cfg.VerifyToken.Reveal(), query.Get("hub.verify_token")):
+		return Reply{}, BadSignature, true
+	default:
+		return Reply{textType, query.Get("hub.challenge")}, "", true
+	}
+}
+
+// metaLevels are the arrays inside one another. At each level, a body may have any of the paths.
+var metaLevels = [][]string{
+	{"entry"},
+	{"entry.0.changes", "entry.0.messaging", "entry.0.standby"},
+	{"entry.0.changes.0.value.messages", "entry.0.changes.0.value.statuses"},
+}
+
+func splitMeta(body string) iter.Seq[part] {
+	if !gjson.Get(body, "entry.0").Exists() {
+		return nil
+	}
+	return func(yield func(part) bool) { narrowMeta(part{body, body}, metaLevels, yield) }
+}
+
+// narrowMeta yields p once for each innermost item, with all the others taken out.
+func narrowMeta(p part, levels [][]string, yield func(part) bool) bool {
+	if len(levels) == 0 {
+		return yield(p)
+	}
+	var present []string
+	for _, path := range levels[0] {
+		if array := gjson.Get(p.payload, path); array.IsArray() && array.Get("0").Exists() {
+			present = append(present, path)
+		}
+	}
+	if len(present) == 0 {
+		return yield(p)
+	}
+	for _, path := range present {
+		alone := p.payload
+		for _, other := range present {
+			if other != path {
+				alone, _ = sjson.Delete(alone, other) // the path was just found
+			}
+		}
+		parts := splitAt(path)(alone)
+		if parts == nil { // repeated keys hid it
+			return yield(p)
+		}
+		for inner := range parts {
+			if !narrowMeta(inner, levels[1:], yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+var whatsappStatuses = ranked("sent", "delivered|failed", "read", "played")
+
+func describeMeta(it *item) {
+	it.Tenant, it.Type = textAt(it.envelope, "entry.0.id"), textAt(it.envelope, "entry.0.changes.0.field")
+	has := func(path string) bool { return gjson.Get(it.envelope, path).Exists() }
+	switch {
+	case has("entry.0.changes.0.value.statuses.0"):
+		// A message's ID comes back with each status, and in a group with each reader.
+		status := it.text("status")
+		it.ID, it.Type = composite(it.text("id"), status), dotted(it.Type, status)
+		if it.Version.Facet = it.text("recipient_participant_id", "participant_recipient_id"); it.Version.Facet != "" {
+			it.ID = composite(it.text("id"), status, it.Version.Facet)
+		}
+		it.about("message", it.text("id"))
+		if _, known := whatsappStatuses[status]; known {
+			it.ranked(whatsappStatuses, status)
+		}
+	case has("entry.0.changes.0.value.messages.0"):
+		it.ID = it.text("id")
+		it.about("conversation", it.text("from"))
+	case has("entry.0.messaging.0"), has("entry.0.standby.0"):
+		describeMessenger(it)
+	default:
+		it.Type, it.hashed = cmp.Or(it.Type, textAt(it.envelope, "object")), true
+	}
+}
+
+// describeMessenger hashes the item, which has its time in milliseconds. Its entry has the time of
+// sending, and a message's ID comes back when it is edited, deleted or reacted to.
+func describeMessenger(it *item) {
+	it.ID, it.Type = fingerprint(it.json), "messaging"
+	for name := range gjson.Parse(it.json).KeysRaw() {
+		if name != "sender" && name != "recipient" && name != "timestamp" {
+			it.Type = dotted("messaging", name)
+			break
+		}
+	}
+	person := it.text("sender.id")
+	if person == it.Tenant { // an echo of the page's own message
+		person = it.text("recipient.id")
+	}
+	it.about("conversation", person)
+}

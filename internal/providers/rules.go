@@ -1,0 +1,194 @@
+package providers
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hookline/hookline/internal/setting"
+)
+
+const none = "none"
+
+// rule says how to get one value from an item: "json:a", "json:a + header:B", "json:a or json:b",
+// or one of those inside a function, as in "time(json:updated_at)".
+type rule struct {
+	set      bool
+	function string
+	// parts are joined. Each is the first of its fields that has a value.
+	parts [][]field
+}
+
+// parseRule accepts the given functions; "" stands for no function.
+func parseRule(text string, functions ...string) (rule, error) {
+	text = strings.TrimSpace(text)
+	r := rule{set: text != ""}
+	if text == "" || text == none {
+		return r, nil
+	}
+	if name, inner, found := strings.Cut(text, "("); found && !strings.Contains(name, ":") && strings.HasSuffix(inner, ")") {
+		r.function, text = strings.TrimSpace(name), strings.TrimSuffix(inner, ")")
+	}
+	if !slices.Contains(functions, r.function) {
+		forms := strings.TrimPrefix(strings.Join(functions, "(FIELD), ")+"(FIELD)", "(FIELD)")
+		if functions[0] == "" {
+			forms = "FIELD" + forms
+		}
+		return r, fmt.Errorf("write %s or none, where a FIELD is like json:data.id", forms)
+	}
+	for part := range strings.SplitSeq(text, "+") {
+		var choices []field
+		for choice := range strings.SplitSeq(part, " or ") {
+			f, err := parseField(strings.TrimSpace(choice))
+			if err != nil {
+				return r, err
+			}
+			choices = append(choices, f)
+		}
+		r.parts = append(r.parts, choices)
+	}
+	return r, nil
+}
+
+// value is empty if any part is missing.
+func (r *rule) value(it *item) string {
+	values := make([]string, len(r.parts))
+	for i, choices := range r.parts {
+		present := false
+		for _, f := range choices {
+			value, found := f.in(it)
+			if values[i], present = value, present || found; value != "" {
+				break
+			}
+		}
+		if !present {
+			return ""
+		}
+	}
+	switch {
+	case r.function == "fingerprint":
+		return fingerprint(values...)
+	case r.function == "dotted":
+		return strings.Join(values, ".")
+	case len(values) == 1:
+		return values[0]
+	}
+	return composite(values...)
+}
+
+func (r *rule) fields() []field { return slices.Concat(r.parts...) }
+
+// rules are what a source's configuration says about its events, over what its preset says.
+type rules struct {
+	id, eventType, tenant, object, kind, version, facet rule
+	ranks                                               ranks
+	// hashed is "id: body", and unique is "id: none".
+	hashed, unique bool
+}
+
+const idChoices = `a wrong guess drops or repeats real events, so say what makes an event the same one again:
+  id: json:event_id                      the sender's own event ID; also header:NAME or form:NAME
+  id: json:order.id + json:status        fields that together name one event
+  id: fingerprint(json:user + json:at)   the same, hashed, for long or private values
+  id: body                               equal bodies within id_window are one event
+  id: none                               every request is a new event, even a retry`
+
+func (c *Config) rules() (rules, error) {
+	r := rules{hashed: c.ID == "body", unique: c.ID == none, ranks: ranked(c.Ranks...)}
+	var errs []error
+	parse := func(key, text string, functions ...string) rule {
+		parsed, err := parseRule(text, functions...)
+		if err != nil {
+			errs = append(errs, setting.Invalid(key, "%w", err))
+		}
+		return parsed
+	}
+	if r.id.set = true; !r.hashed {
+		r.id = parse("id", c.ID, "", "fingerprint")
+	}
+	r.eventType, r.tenant = parse("type", c.Type, ""), parse("tenant", c.Tenant, "")
+	r.eventType.function = "dotted"
+	r.object, r.kind = parse("object", c.Object, ""), parse("object_kind", c.ObjectKind, "")
+	r.version, r.facet = parse("version", c.Version, "time", "integer", "rank"), parse("facet", c.Facet, "")
+	if len(errs) > 0 {
+		return r, errors.Join(errs...)
+	}
+	return r, c.checkRules(&r)
+}
+
+func (c *Config) checkRules(r *rules) error {
+	isCustom := c.Provider == "custom"
+	batches := c.Items != "" || presets[c.Provider].split != nil && c.Provider != "twilio"
+	perItem := slices.ContainsFunc(r.id.parts, func(choices []field) bool {
+		return !slices.ContainsFunc(choices, func(f field) bool { return f.place != inJSON })
+	})
+	switch {
+	case isCustom && !r.id.set:
+		return setting.Invalid("id", "missing: %s", idChoices)
+	case r.hashed && c.IDWindow == 0 && presets[c.Provider].RetryWindow == 0:
+		return setting.Invalid("id_window", "missing: with id: body, give how long the sender retries, such as 1h; after that, an equal body is a new event")
+	case batches && len(r.id.parts) > 0 && !perItem:
+		return setting.Invalid("id", "would be the same for every item of a batch, and all but one would be dropped: add a json: field of the item")
+	case len(r.version.parts) > 1:
+		return setting.Invalid("version", "is one value and cannot be joined with +")
+	case (r.version.function == "rank") != (len(c.Ranks) > 0):
+		return setting.Invalid("ranks", "goes with version: rank(FIELD), and lists the statuses in order, as in [queued, sent, delivered|failed]")
+	case isCustom && len(r.version.parts) > 0 && len(r.object.parts) == 0:
+		return setting.Invalid("object", "missing: a version orders the events of one object, so say where its ID is, as in json:data.id")
+	}
+	return nil
+}
+
+func (r *rules) all() []*rule {
+	return []*rule{&r.id, &r.eventType, &r.tenant, &r.object, &r.kind, &r.version, &r.facet}
+}
+
+func (r *rules) apply(it *item) {
+	if r.id.set {
+		it.ID, it.hashed = r.id.value(it), r.hashed
+	}
+	if r.eventType.set {
+		it.Type = r.eventType.value(it)
+	}
+	if r.tenant.set {
+		it.Tenant = r.tenant.value(it)
+	}
+	if r.object.set {
+		r.regroup(it)
+	}
+	if r.kind.set {
+		it.ObjectKind = r.kind.value(it)
+	}
+	if r.version.set {
+		switch text := r.version.value(it); r.version.function {
+		case "time":
+			it.at(text)
+		case "integer":
+			it.numbered(text)
+		case "rank":
+			it.ranked(r.ranks, text)
+		default:
+			it.Version.Known, it.lacksVersion = false, false
+		}
+	}
+	if r.facet.set {
+		it.Version.Facet = r.facet.value(it)
+	}
+}
+
+// regroup gives an event another object. The preset's version still belongs to the preset's object:
+// with events grouped by customer, a newer invoice must not make a subscription stale.
+func (r *rules) regroup(it *item) {
+	id := r.object.value(it)
+	switch {
+	case len(r.object.parts) == 0:
+		it.ObjectID, it.lacksObject, it.lacksVersion = "", false, false
+	case id == "" && it.ObjectID != "": // the preset's object is better than none
+	default:
+		if !r.version.set && it.ObjectID != "" {
+			it.Version.Facet = it.ObjectKind + "/" + composite(it.ObjectID) + "/" + it.Version.Facet
+		}
+		it.about("object", id)
+	}
+}

@@ -1,0 +1,244 @@
+package providers
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// scheme is one way to prove who sent a request.
+type scheme interface {
+	// key reads a configured secret. Its error says what is expected and never quotes the secret.
+	key(secret string) (*key, error)
+	// claim reads what a request offers as proof. It checks nothing.
+	claim(r *Request) (claim, Reason)
+	// sign adds proof to r. There is at least one key, and each can sign.
+	sign(r *Request, keys []*key, now time.Time) error
+	// String says where the proof is, for a person.
+	String() string
+}
+
+// claim holds if one key has its token, or made one of its signatures.
+type claim struct {
+	token      string
+	signatures [][]byte
+	message    message
+	// variants are other spellings of the message that the provider may have signed.
+	variants []message
+	// items, for a provider that signs each item of a batch, must all hold as well.
+	items iter.Seq[claim]
+	// signedAt is zero for a scheme with no timestamp.
+	signedAt time.Time
+}
+
+func (c *claim) signedBy(k *key) bool {
+	if k.signed(c.message, c.signatures) {
+		return true
+	}
+	for _, variant := range c.variants {
+		if k.signed(variant, c.signatures) {
+			return true
+		}
+	}
+	return false
+}
+
+// A provider sends one signature for each secret in rotation. Checking a public-key signature
+// costs a pass over the body, so a stranger must not be able to ask for hundreds.
+const maxSignatures = 8
+
+type encoding struct {
+	encode func([]byte) string
+	decode func(string) ([]byte, error)
+}
+
+var (
+	hexEncoding    = encoding{hex.EncodeToString, hex.DecodeString}
+	base64Encoding = unpadded(base64.StdEncoding)
+)
+
+// unpadded reads base64 with or without its padding.
+func unpadded(e *base64.Encoding) encoding {
+	raw := e.WithPadding(base64.NoPadding)
+	return encoding{e.EncodeToString, func(text string) ([]byte, error) { return raw.DecodeString(strings.TrimRight(text, "=")) }}
+}
+
+// headerScheme is a signature in a header, over a template of the request's parts. Most providers
+// differ only in these fields.
+type headerScheme struct {
+	header string
+	// separator divides a header that is a list. Each signature in it starts with prefix.
+	separator, prefix string
+	// publicPrefix starts a signature made with a key pair, where that differs.
+	publicPrefix string
+	encoding     encoding
+	signed       template
+	// The timestamp is the list's entry that starts with stampPrefix, or else the field stamp.
+	stampPrefix string
+	stamp       field
+	// spell writes a timestamp. The default is Unix seconds.
+	spell func(time.Time) string
+	// readKey defaults to the secret's own bytes as a key for HMAC-SHA256.
+	readKey func(secret string) (*key, error)
+	// rotates is set where receivers accept a signature for each of several secrets.
+	rotates bool
+}
+
+func (s *headerScheme) String() string { return "the " + s.header + " header" }
+
+func (s *headerScheme) key(secret string) (*key, error) {
+	if s.readKey != nil {
+		return s.readKey(secret)
+	}
+	return macKey(sha256.New, []byte(secret)), nil
+}
+
+// decodedKey reads an HMAC key that is written in an encoding.
+func decodedKey(algorithm func() hash.Hash, e encoding, expected string) func(string) (*key, error) {
+	return func(secret string) (*key, error) {
+		raw, err := e.decode(secret)
+		if err != nil || len(raw) == 0 {
+			return nil, errors.New("expected " + expected)
+		}
+		return macKey(algorithm, raw), nil
+	}
+}
+
+func (s *headerScheme) claim(r *Request) (claim, Reason) {
+	var c claim
+	var stamp string
+	rest := r.header(s.header)
+	if rest == "" {
+		return c, MissingSignature
+	}
+	for rest != "" && len(c.signatures) < maxSignatures {
+		entry := rest
+		if rest = ""; s.separator != "" {
+			entry, rest, _ = strings.Cut(entry, s.separator)
+		}
+		entry = strings.TrimSpace(entry)
+		if text, is := cutPrefix(entry, s.stampPrefix); is {
+			stamp = text
+		} else if signature := s.signature(entry); len(signature) > 0 {
+			c.signatures = append(c.signatures, signature)
+		}
+	}
+	if len(c.signatures) == 0 {
+		return c, MalformedSignature
+	}
+	if s.stamp.place != "" {
+		stamp = s.stamp.inRequest(r)
+	}
+	// A time inside the body is signed with it, so a body that lacks one was sent that way.
+	if s.stampPrefix != "" || s.stamp.place != "" && (stamp != "" || s.stamp.place != inJSON) {
+		var ok bool
+		if c.signedAt, ok = ParseTime(stamp); !ok {
+			return c, BadTimestamp
+		}
+	}
+	c.message = s.signed.message(r, stamp)
+	return c, ""
+}
+
+// cutPrefix is strings.CutPrefix for a prefix that may be unset.
+func cutPrefix(text, prefix string) (string, bool) {
+	rest, found := strings.CutPrefix(text, prefix)
+	return rest, found && prefix != ""
+}
+
+// signature decodes an entry of the header. One of another kind or version gives nil.
+func (s *headerScheme) signature(entry string) []byte {
+	text, is := cutPrefix(entry, s.publicPrefix)
+	if !is {
+		text, is = strings.CutPrefix(entry, s.prefix)
+	}
+	if signature, err := s.encoding.decode(text); is && err == nil {
+		return signature
+	}
+	return nil
+}
+
+func unixSeconds(t time.Time) string { return strconv.FormatInt(t.Unix(), 10) }
+
+func unixMillis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
+
+func (s *headerScheme) sign(r *Request, keys []*key, now time.Time) error {
+	stamp := unixSeconds(now)
+	if s.spell != nil {
+		stamp = s.spell(now)
+	}
+	var entries []string
+	if s.stampPrefix != "" {
+		entries = append(entries, s.stampPrefix+stamp)
+	} else if s.stamp.place != "" && (s.stamp.place != inJSON || s.stamp.inRequest(r) != "") {
+		s.stamp.set(r, stamp)
+	}
+	if !s.rotates {
+		keys = keys[:1]
+	}
+	signed := s.signed.message(r, stamp)
+	for _, k := range keys {
+		signature, err := k.sign(signed)
+		if err != nil {
+			return err
+		}
+		prefix := s.prefix
+		if k.private != nil {
+			prefix = cmp.Or(s.publicPrefix, prefix)
+		}
+		entries = append(entries, prefix+s.encoding.encode(signature))
+	}
+	r.Header.Set(s.header, strings.Join(entries, s.separator))
+	return nil
+}
+
+// families is one scheme under several sets of header names. A request uses one set, never a mix.
+type families struct {
+	schemes []*headerScheme
+	// marks has, for each set, a header that shows an unsigned request to be of it.
+	marks []string
+}
+
+func (f families) String() string {
+	names := make([]string, len(f.schemes))
+	for i, s := range f.schemes {
+		names[i] = s.header
+	}
+	return "the " + strings.Join(names, " or ") + " header"
+}
+
+func (f families) key(secret string) (*key, error) { return f.schemes[0].key(secret) }
+
+// used is the first set that r has a signature for.
+func (f families) used(r *Request) int {
+	for i, s := range f.schemes {
+		if r.header(s.header) != "" {
+			return i
+		}
+	}
+	return len(f.schemes) - 1
+}
+
+func (f families) claim(r *Request) (claim, Reason) { return f.schemes[f.used(r)].claim(r) }
+
+// sign signs in each set that r has the mark of, or else in the last.
+func (f families) sign(r *Request, keys []*key, now time.Time) error {
+	signed := false
+	for i, s := range f.schemes {
+		if r.header(f.marks[i]) == "" && (signed || i < len(f.schemes)-1) {
+			continue
+		}
+		if err := s.sign(r, keys, now); err != nil {
+			return err
+		}
+		signed = true
+	}
+	return nil
+}

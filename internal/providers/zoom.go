@@ -1,0 +1,39 @@
+package providers
+
+import (
+	"strings"
+	"time"
+)
+
+var zoom = preset{
+	// Retries come after 5, 20 and 60 minutes.
+	Contract: Contract{Deadline: 3 * time.Second, RetryWindow: 2 * time.Hour},
+	scheme: &headerScheme{
+		header: "X-Zm-Signature", prefix: "v0=", stamp: field{inHeader, "X-Zm-Request-Timestamp"},
+		encoding: hexEncoding, signed: signs("v0:{timestamp}:{body}"),
+	},
+	headers:   []string{"X-Zm-Signature", "X-Zm-Request-Timestamp", "X-Zm-Request-Id", "X-Zm-Trackingid"},
+	handshake: answerZoom,
+	// Zoom sends no ID, and its events are facts: even an update holds only what changed.
+	describe: func(it *item) {
+		it.Type, it.Tenant, it.hashed = it.text("event"), it.text("payload.account_id"), true
+		kind, _, _ := strings.Cut(it.Type, ".")
+		it.about(kind, it.text("payload.object.id", "payload.object.uuid"))
+	},
+	sample: sampler{
+		eventType: "meeting.started",
+		body: `{"event":"$type","event_ts":$millis,"payload":{"account_id":"account-sample",` +
+			`"object":{"id":"$object","uuid":"$id","topic":"Weekly review","type":2,"start_time":"$time"}}}`,
+	},
+}
+
+// answerZoom returns a MAC of the sender's text under the signing key, so it must follow the check
+// of the signature.
+func answerZoom(r *Request) (Reply, bool) {
+	if textAt(r.text(), "event") != "endpoint.url_validation" {
+		return Reply{}, false
+	}
+	token := textAt(r.text(), "payload.plainToken")
+	mac, _ := r.matched.sign(message{body: []byte(token)}) // an HMAC cannot fail
+	return Reply{jsonType, `{"plainToken":` + quoted(token) + `,"encryptedToken":"` + hexEncoding.encode(mac) + `"}`}, true
+}
