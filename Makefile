@@ -1,7 +1,7 @@
 # Flags for go test, such as TESTFLAGS=-race or TESTFLAGS='-run Restart -v'.
 TESTFLAGS ?=
 
-.PHONY: build run lint test test-full
+.PHONY: build run lint test test-full bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/hookline ./cmd/hookline
@@ -21,3 +21,8 @@ test:
 # its own, so few run at once.
 test-full:
 	HOOKLINE_TEST_KAFKA=apache go test -tags full -count 1 -p 2 -timeout 25m $(TESTFLAGS) ./...
+
+# ROW=name runs one row. Needs Linux, Java, Maven, the peers' folder (SHARED) and BENTO: see docs/performance.md.
+SHARED ?= ../shared
+bench: build
+	go run ./bench -shared $(SHARED) -row '$(ROW)' $(BENCHFLAGS)

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hookline/hookline/internal/harness/apache"
+	"github.com/hookline/hookline/schemas"
+)
+
+// dedupRow drains one backlog to a topic, exactly once, without its duplicates and stale events.
+func dedupRow(count int, source bodies) func(context.Context, *lab) (contest, error) {
+	return func(ctx context.Context, l *lab) (contest, error) {
+		all, err := source(l)
+		if err != nil {
+			return nil, err
+		}
+		b := backlog{count: l.scaled(count), objects: 100_000, duplicates: .05, stale: .05, bodies: all}
+		want, err := b.write(ctx, l)
+		if err != nil {
+			return nil, err
+		}
+		classpath, err := apache.Classpath(ctx)
+		if err != nil {
+			return nil, err
+		}
+		events := l.cluster.Topics.Events()
+		d := drain{lab: l, want: want, output: events + ".out"}
+		return contest{
+			{"hookline", func(ctx context.Context) ([]figure, error) {
+				name := l.unique("copy")
+				return d.run(ctx, l.cluster.Topics.Attempts(), hooklineOutcomes, func() (*program, error) {
+					return l.serve("processors", fmt.Sprintf("processors: {%s: {start: earliest, on_stale: skip, kafka: {topic: %s}}}", name, d.output))
+				})
+			}},
+			{"Kafka Streams", func(ctx context.Context) ([]figure, error) {
+				return d.run(ctx, events+".attempts", streamsOutcomes, func() (*program, error) {
+					return l.start(nil, cmp.Or(os.Getenv("JAVA"), "java"), "-XX:+UseParallelGC", "-Xmx600m", "-Djava.io.tmpdir="+l.dir, "-cp", classpath,
+						filepath.Join(l.shared, "baselines", "streams", "Dedup.java"), l.broker.Address, events, l.unique("streams"), fmt.Sprint(b.count))
+				})
+			}},
+		}, nil
+	}
+}
+
+type drain struct {
+	*lab
+	want   outcomes
+	output string
+}
+
+// run times a contender by its committed output, from a quarter of it, when a JIT is warm, to 95%,
+// before any partition has run dry. It then checks every decision.
+func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []byte) error, start func() (*program, error)) ([]figure, error) {
+	if err := d.renew(ctx, d.output, attempts); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	p, err := start()
+	if err != nil {
+		return nil, err
+	}
+	defer p.Kill()
+	reach := func(share float64) (stored int64, used usage, err error) {
+		err = p.await(ctx, "the output is committed", func() (done bool, err error) {
+			stored, err = d.stored(ctx, d.output)
+			return float64(stored) >= share*float64(d.want[schemas.AttemptSucceeded]), err
+		})
+		if err == nil && share < 1 {
+			used, err = p.usage()
+		}
+		return stored, used, err
+	}
+	first, warm, err := reach(.25)
+	if err != nil {
+		return nil, err
+	}
+	d.profile(ctx, p, 3)
+	last, used, err := reach(.95)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err = reach(1); err != nil {
+		return nil, err
+	}
+	whole := figure{"seconds from launch to end", time.Since(began).Seconds()}
+	total := d.want[schemas.AttemptSucceeded] + d.want[schemas.AttemptDuplicate] + d.want[schemas.AttemptStale]
+	figures := append(used.since(warm, (last-first)*int64(total)/int64(d.want[schemas.AttemptSucceeded])), whole)
+	return figures, d.check(ctx, attempts, total, count)
+}
+
+func (d drain) check(ctx context.Context, attempts string, total int, count func(outcomes, []byte) error) error {
+	var got outcomes
+	err := await(ctx, "every decision is committed", func() (bool, error) {
+		got = outcomes{}
+		for record, err := range d.cluster.Scan(ctx, attempts) {
+			if err == nil {
+				err = count(got, record.Value)
+			}
+			if err != nil {
+				return false, err
+			}
+		}
+		return got[schemas.AttemptSucceeded]+got[schemas.AttemptDuplicate]+got[schemas.AttemptStale] >= total, nil
+	})
+	if !maps.Equal(got, d.want) {
+		return errors.Join(err, fmt.Errorf("decided %v, and the backlog holds %v", got, d.want))
+	}
+	return err
+}
+
+// renew empties topics by making them again.
+func (l *lab) renew(ctx context.Context, topics ...string) error {
+	if _, err := l.cluster.Admin.DeleteTopics(ctx, topics...); err != nil {
+		return err
+	}
+	for _, topic := range topics {
+		if err := await(ctx, "the topic is gone", func() (bool, error) {
+			_, err := l.cluster.Describe(ctx, topic)
+			return err != nil, nil
+		}); err != nil {
+			return err
+		}
+	}
+	l.cluster.Shared.PurgeTopicsFromClient(topics...)
+	return l.createTopics(ctx, topics...)
+}
+
+func hooklineOutcomes(got outcomes, pack []byte) error {
+	for attempt, err := range schemas.Attempts(pack) {
+		if err != nil {
+			return err
+		}
+		got[attempt.Outcome]++
+	}
+	return nil
+}
+
+func streamsOutcomes(got outcomes, value []byte) error {
+	got[schemas.AttemptOutcome(value)]++
+	return nil
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/hookline/hookline/internal/harness/apache"
+	"github.com/hookline/hookline/internal/kafka"
+)
+
+// lab is the flags, and one row's broker and scratch folder.
+type lab struct {
+	shared, hookline, profiles string
+	runs                       int
+	scale                      float64
+	alone                      bool
+
+	row     string
+	dir     string
+	broker  *apache.Broker
+	cluster *kafka.Cluster
+	serial  int
+}
+
+const partitions = 12
+
+// measure gives each row a new broker, so that none finds another's data.
+func (l lab) measure(ctx context.Context, r row) (err error) {
+	if l.dir, err = os.MkdirTemp("", "hookline-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(l.dir)
+	l.row = r.name
+	l.broker, err = apache.Start(ctx, apache.Options{
+		Dir: filepath.Join(l.dir, "kafka"), Properties: map[string]string{"log.segment.delete.delay.ms": "0", "file.delete.delay.ms": "0"},
+	})
+	if err != nil {
+		return err
+	}
+	defer l.broker.Kill()
+	var cfg kafka.Config
+	cfg.Defaults()
+	cfg.Brokers, cfg.Partitions = []string{l.broker.Address}, partitions
+	if l.cluster, err = kafka.Connect(cfg, slog.Default()); err != nil {
+		return err
+	}
+	defer l.cluster.Close()
+	if err := l.cluster.Migrate(ctx, nil); err != nil {
+		return err
+	}
+	contenders, err := r.prepare(ctx, &l)
+	if err != nil {
+		return err
+	}
+	if l.alone {
+		contenders = contenders[:1]
+	}
+	return contenders.run(ctx, r.name, l.runs)
+}
+
+func (l *lab) scaled(count int) int { return max(int(float64(count)*l.scale), 1) }
+
+// unique gives a name that no earlier run has used.
+func (l *lab) unique(prefix string) string {
+	l.serial++
+	return fmt.Sprint(prefix, l.serial)
+}
+
+// baseline builds one of the Go programs in baselines/.
+func (l *lab) baseline(ctx context.Context, name string) (string, error) {
+	path := filepath.Join(l.dir, name)
+	build := exec.CommandContext(ctx, "go", "build", "-C", filepath.Join(l.shared, "baselines"), "-o", path, "./"+name)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)
+	}
+	return path, nil
+}
+
+// stored counts a topic's committed offsets, transaction markers included.
+func (l *lab) stored(ctx context.Context, topic string) (sum int64, err error) {
+	ends, err := l.cluster.Ends(ctx, topic)
+	for _, end := range ends {
+		sum += end
+	}
+	return sum, err
+}
+
+func (l *lab) createTopics(ctx context.Context, names ...string) error {
+	for _, name := range names {
+		if _, err := l.cluster.Ensure(ctx, l.cluster.LogSpec(name, partitions)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// await polls until done is true, or fails after five minutes.
+func await(ctx context.Context, what string, done func() (bool, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	for {
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		if !kafka.Sleep(ctx, 25*time.Millisecond) {
+			return errors.Join(fmt.Errorf("gave up waiting until %s", what), ctx.Err())
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/hookline/hookline/internal/harness/process"
+)
+
+// program is a contender's process.
+type program struct {
+	*process.Process
+	log string
+	// admin is the address of hookline's admin listener.
+	admin string
+}
+
+func (l *lab) start(env []string, command ...string) (*program, error) {
+	log, err := os.CreateTemp(l.dir, "log")
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), log, log
+	started, err := process.Start(cmd)
+	return &program{Process: started, log: log.Name()}, err
+}
+
+const (
+	adminToken    = "bench-token-bench-token"
+	signingSecret = "whsec_bench"
+)
+
+// serve starts one role of hookline with default settings, a Stripe source and the given sections.
+func (l *lab) serve(role, sections string) (*program, error) {
+	dir, err := os.MkdirTemp(l.dir, "hookline")
+	if err != nil {
+		return nil, err
+	}
+	admin, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	config := filepath.Join(dir, "hookline.yaml")
+	text := fmt.Sprintf("kafka: {brokers: [%q]}\nadmin: {listen: %q, token: %s}\nsources: {billing: {provider: stripe, secrets: [%s]}}\n%s\n",
+		l.broker.Address, admin, adminToken, signingSecret, sections)
+	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+		return nil, err
+	}
+	p, err := l.start(nil, l.hookline, "serve", "--roles", role, "--config", config, "--data-dir", dir)
+	if err != nil {
+		return nil, err
+	}
+	p.admin = admin
+	return p, nil
+}
+
+// await is the package's, and also fails if the program ends first.
+func (p *program) await(ctx context.Context, what string, done func() (bool, error)) error {
+	return await(ctx, what, func() (bool, error) {
+		exited := p.Exited()
+		finished, err := done()
+		if exited && !finished {
+			output, _ := os.ReadFile(p.log)
+			return false, fmt.Errorf("it ended before %s:\n%s", what, output[max(len(output)-4000, 0):])
+		}
+		return finished, err
+	})
+}
+
+// usage is a reading of a process.
+type usage struct {
+	at        time.Time
+	cpu       time.Duration
+	peakBytes uint64
+}
+
+func (p *program) usage() (usage, error) {
+	proc, err := procfs.NewProc(p.PID())
+	if err != nil {
+		return usage{}, err
+	}
+	stat, err := proc.Stat()
+	if err != nil {
+		return usage{}, err
+	}
+	status, err := proc.NewStatus()
+	return usage{at: time.Now(), cpu: time.Duration(stat.CPUTime() * float64(time.Second)), peakBytes: status.VmHWM}, err
+}
+
+// since gives the figures for some events that were dealt with between two readings.
+func (u usage) since(before usage, events int64) []figure {
+	return []figure{
+		{"events/s", float64(events) / u.at.Sub(before.at).Seconds()},
+		{"events/CPU-second", float64(events) / (u.cpu - before.cpu).Seconds()},
+		{"peak MB", float64(u.peakBytes) / 1e6},
+	}
+}
+
+// profile saves hookline's next seconds of CPU, and its heap then, if profiles are asked for.
+func (l *lab) profile(ctx context.Context, p *program, seconds int) {
+	if l.profiles == "" || p.admin == "" {
+		return
+	}
+	go func() {
+		for _, kind := range []struct{ name, path string }{{"cpu", fmt.Sprint("profile?seconds=", seconds)}, {"heap", "heap"}} {
+			if err := download(ctx, "http://"+p.admin+"/debug/pprof/"+kind.path, filepath.Join(l.profiles, l.row+"-"+kind.name+".prof")); err != nil {
+				fmt.Fprintln(os.Stderr, "no profile:", err)
+			}
+		}
+	}()
+}
+
+func download(ctx context.Context, url, path string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+adminToken)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, body, 0o600)
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
