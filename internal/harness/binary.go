@@ -106,8 +106,15 @@ type Running struct {
 // Start starts hookline. When the test ends it is stopped, and its output is shown if the test failed.
 func (f *Folder) Start(args ...string) *Running {
 	f.t.Helper()
+	return f.StartProgram(Binary(f.t), args...)
+}
+
+// StartProgram is Start for another program, such as a worker. It takes at least one argument.
+func (f *Folder) StartProgram(path string, args ...string) *Running {
+	f.t.Helper()
 	running := &Running{t: f.t, output: newTranscript(f.t, "hookline "+strings.Join(args, " "))}
 	cmd := f.command(context.Background(), args)
+	cmd.Path = path
 	cmd.Stdout, cmd.Stderr = running.output, running.output
 	var err error
 	if running.Process, err = process.Start(cmd); err != nil {

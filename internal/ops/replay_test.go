@@ -1,0 +1,73 @@
+package ops
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAReplaySendsEachSelectedEventOnceWithANewKey(t *testing.T) {
+	f := newFixture(t)
+	f.run(succeed)
+	other := event("evt_2", "ch_1")
+	other.Type = "charge.failed"
+	f.store(event("evt_1", "in_1"), event("evt_1", "in_1"), other)
+	f.drain()
+
+	for round := 1; round <= 2; round++ {
+		plan, err := f.PlanReplay(t.Context(), "app", Events{})
+		f.ok(err)
+		if plan.Events != 1 || plan.Unselected != 1 || plan.Sample[0].EventID != "evt_1" {
+			t.Fatalf("planned %+v", plan)
+		}
+		for range 2 { // under one ID
+			if sent, err := f.SendReplay(t.Context(), plan, Action{}); sent != 1 || err != nil {
+				t.Fatalf("sent %d: %v", sent, err)
+			}
+		}
+		f.drain()
+		keys := map[string]bool{}
+		for _, call := range f.called() {
+			keys[call.IdempotencyKey] = true
+		}
+		if len(f.called()) != 1+round || len(keys) != 1+round {
+			t.Fatalf("after replay %d: %d calls with %d keys", round, len(f.called()), len(keys))
+		}
+	}
+}
+
+func TestAReplayChoosesEvents(t *testing.T) {
+	f := newFixture(t)
+	old, voided, elsewhere := event("old", "in_1"), event("voided", "in_1"), event("elsewhere", "in_2")
+	old.ReceivedAt, voided.Type, elsewhere.Source = time.Now().Add(-2*time.Hour), "invoice.voided", "code"
+	f.store(old, voided, elsewhere)
+	hourAgo := time.Now().Add(-time.Hour)
+	for want, filters := range map[string][]Events{
+		"old":       {{EventIDs: []string{"old", "unknown"}}, {Until: hourAgo}},
+		"voided":    {{Types: []string{"*.voided"}}, {Object: "in_1", Since: hourAgo}},
+		"elsewhere": {{Source: "code"}},
+	} {
+		for _, filter := range filters {
+			plan, err := f.PlanReplay(t.Context(), "app", filter)
+			f.ok(err)
+			if plan.Events != 1 || plan.Sample[0].EventID != want {
+				t.Errorf("%+v chose %+v, want %s", filter, plan.Sample, want)
+			}
+		}
+	}
+}
+
+func TestEqualBodiesPastTheirWindowAreReplayedAsTwoEvents(t *testing.T) {
+	f := newFixture(t)
+	for _, ago := range []time.Duration{time.Hour, time.Hour - time.Second, 0} {
+		e := event("hash", "in_1")
+		e.ReceivedAt, e.Window, e.DeliveryID = time.Now().Add(-ago), time.Minute, ago.String()
+		f.store(e)
+	}
+	plan, err := f.PlanReplay(t.Context(), "app", Events{})
+	f.ok(err)
+	_, err = f.SendReplay(t.Context(), plan, Action{})
+	f.ok(err)
+	if replays := f.replays(); len(replays) != 2 || replays[0].Identity() == replays[1].Identity() {
+		t.Errorf("replayed %+v", replays)
+	}
+}
