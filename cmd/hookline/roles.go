@@ -12,6 +12,7 @@ import (
 
 // roles are all that this binary can run.
 var roles = []node.Role{
+	{Name: "ingress", Uses: config.Uses{"ingress", "sources"}, Build: buildIngress},
 	{Name: "processors", Uses: config.Uses{"processors"}, Build: buildProcessors},
 	// The admin listener runs in every process, so this role has nothing more to start.
 	{Name: "console", Build: func(context.Context, node.Env) ([]node.Component, error) { return nil, nil }},

@@ -43,6 +43,8 @@ func newRoot() *cobra.Command {
 		a.devCommand(),
 		a.serveCommand(),
 		a.migrateCommand(),
+		a.sendCommand(),
+		a.verifyCommand(),
 		a.statusCommand(),
 		a.dlqCommand(),
 		a.replayCommand(),

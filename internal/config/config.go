@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/hookline/hookline/ingress"
 	"github.com/hookline/hookline/internal/console"
 	"github.com/hookline/hookline/internal/demo"
 	"github.com/hookline/hookline/internal/handlers"
 	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors/engine"
 )
@@ -22,7 +24,9 @@ type Config struct {
 	Log   Log            `yaml:"log"`
 	Demo  *demo.Config   `yaml:"demo"`
 
-	Processors handlers.Section `yaml:"processors"`
+	Ingress    ingress.Config    `yaml:"ingress"`
+	Sources    providers.Section `yaml:"sources"`
+	Processors handlers.Section  `yaml:"processors"`
 
 	file *setting.File
 }
@@ -53,6 +57,9 @@ func (c *Config) Served() ([]engine.Processor, error) { return c.Processors.Serv
 func (c *Config) ProcessorNames() []string {
 	return slices.Sorted(slices.Values(c.file.Keys("processors")))
 }
+
+// FirstSource is the name of the first source in the file, or "".
+func (c *Config) FirstSource() string { return append(c.file.Keys("sources"), "")[0] }
 
 // Invalid is an error about a key, with the file's name and the line.
 func (c *Config) Invalid(key, format string, args ...any) error {

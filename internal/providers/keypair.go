@@ -67,5 +67,5 @@ func readTestKey(provider, text string) (*key, error) {
 			return &key{private: private}, nil
 		}
 	}
-	return nil, setting.Invalid("test_key", "is not a private key for %s: remove it, then make one with `hookline send SOURCE --new-key`", provider)
+	return nil, setting.Invalid("test_key", "is not a private key for %s: remove it, then make one with `hookline send --source NAME --new-key`", provider)
 }

@@ -61,7 +61,7 @@ func (s *Source) Sign(r *Request, now time.Time) error {
 		keys = []*key{s.testKey}
 	}
 	if len(keys) == 0 {
-		return fmt.Errorf("%w: for tests, run `hookline send %s --new-key` and add what it prints to the source", s.CanResign(), s.Name)
+		return fmt.Errorf("%w: for tests, run `hookline send --source %s --new-key` and add what it prints to the source", s.CanResign(), s.Name)
 	}
 	return s.sign(r, keys, now)
 }

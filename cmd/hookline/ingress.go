@@ -1,0 +1,13 @@
+package main
+
+import (
+	"context"
+
+	"github.com/hookline/hookline/ingress"
+	"github.com/hookline/hookline/internal/node"
+)
+
+func buildIngress(ctx context.Context, env node.Env) ([]node.Component, error) {
+	role, err := ingress.New(ctx, env.Config.Ingress, env.Config.Sources, env.Cluster, env.Log, env.Metrics)
+	return []node.Component{role}, err
+}

@@ -1,0 +1,171 @@
+package ingress
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"math/bits"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gin-gonic/gin"
+)
+
+var (
+	errTooLarge = errors.New("the body is over its limit")
+	errNoRoom   = errors.New("the open requests hold all the memory that they may")
+)
+
+// A body is read in chunks as its bytes arrive, so that a sender cannot take memory by only
+// announcing a length. The first chunk is free: max_connections bounds those, and so no flood of
+// large bodies can keep a usual event out.
+const chunkBytes = 16 << 10
+
+// Bodies over largeBody may fill only largeShare percent of the budget.
+const (
+	largeBody  = 1 << 20
+	largeShare = 75
+)
+
+// budget bounds the bytes that all open requests hold.
+type budget struct {
+	limit int64
+	held  atomic.Int64
+}
+
+// take reserves a chunk for a body that has size bytes so far.
+func (b *budget) take(size int) bool {
+	limit := b.limit
+	if size >= largeBody {
+		limit = limit * largeShare / 100
+	}
+	if b.held.Add(chunkBytes) > limit {
+		b.held.Add(-chunkBytes)
+		return false
+	}
+	return true
+}
+
+// buffers has a pool of *[]byte for each power of two. Refused bodies then leave no garbage, which
+// the collector would let grow to several times the budget.
+var buffers [bits.UintSize]sync.Pool
+
+func getBuffer(size int) *[]byte {
+	class := bits.Len(uint(max(size, 1) - 1))
+	if buffer, found := buffers[class].Get().(*[]byte); found {
+		return buffer
+	}
+	buffer := make([]byte, 1<<class)
+	return &buffer
+}
+
+func putBuffer(buffer *[]byte) { buffers[bits.Len(uint(len(*buffer)-1))].Put(buffer) }
+
+// body is a request's bytes, in one piece.
+type body struct {
+	bytes    []byte
+	buffer   *[]byte
+	reserved int64
+}
+
+// release gives the body's share of the budget back, and its memory too if nothing else reads that.
+func (b *body) release(from *budget, reuse bool) {
+	if b.reserved > 0 {
+		from.held.Add(-b.reserved)
+	}
+	if b.buffer != nil && reuse {
+		putBuffer(b.buffer)
+	}
+	*b = body{}
+}
+
+func (b *body) allocate(size int) {
+	b.buffer = getBuffer(size)
+	b.bytes = (*b.buffer)[:size:size]
+}
+
+// read takes all of r, up to limit. It calls progress, if set, with the size after each chunk.
+func (b *body) read(r io.Reader, limit int, from *budget, progress func(size int)) error {
+	var chunks []*[]byte
+	defer func() {
+		for _, chunk := range chunks {
+			putBuffer(chunk)
+		}
+	}()
+	size := 0
+	for ended := false; !ended; {
+		if size > 0 {
+			if !from.take(size) {
+				return errNoRoom
+			}
+			b.reserved += chunkBytes
+		}
+		chunk := getBuffer(chunkBytes)
+		chunks = append(chunks, chunk)
+		// io.ReadFull would report a short last chunk and a broken connection alike.
+		for filled := 0; filled < chunkBytes && !ended; {
+			n, err := r.Read((*chunk)[filled:])
+			filled, size, ended = filled+n, size+n, errors.Is(err, io.EOF)
+			if size > limit {
+				return errTooLarge
+			} else if err != nil && !ended {
+				return err
+			}
+		}
+		if progress != nil && !ended {
+			progress(size)
+		}
+	}
+	b.allocate(size)
+	for i, chunk := range chunks {
+		copy(b.bytes[min(i*chunkBytes, size):], *chunk)
+	}
+	return nil
+}
+
+func (b *body) inflate(compressed []byte, limit int, from *budget) error {
+	r, err := gzip.NewReader(bytes.NewReader(compressed))
+	if err != nil {
+		return err
+	}
+	return b.read(r, limit, from, nil)
+}
+
+// Each 128 KiB that arrives earns a second: a sender must keep up one megabit.
+const slowestBytesPerSecond = 128 << 10
+
+func (in *Ingress) readBody(c *gin.Context, e *endpoint, d *delivery) *refusal {
+	var err error
+	switch length := c.Request.ContentLength; {
+	case length > int64(e.maxBody):
+		return tooLarge
+	case length >= 0 && length <= chunkBytes:
+		d.raw.allocate(int(length))
+		_, err = io.ReadFull(c.Request.Body, d.raw.bytes)
+	default:
+		control := http.NewResponseController(c.Writer)
+		err = d.raw.read(c.Request.Body, e.maxBody, &in.bodies, func(size int) {
+			if size%slowestBytesPerSecond != 0 {
+				return
+			}
+			// What it earns by a fast start does not let a sender stall later.
+			left := min(time.Duration(size/slowestBytesPerSecond)*time.Second-time.Since(d.row.ReceivedAt), 0) + in.cfg.ReadTimeout
+			_ = control.SetReadDeadline(time.Now().Add(left)) // it fails only if the next read will
+		})
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errTooLarge):
+		return tooLarge
+	case errors.Is(err, errNoRoom):
+		return overloaded
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return tooSlow
+	}
+	return incomplete
+}

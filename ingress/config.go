@@ -1,0 +1,89 @@
+package ingress
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/internal/setting"
+)
+
+// Config is the ingress section.
+type Config struct {
+	Listen string `yaml:"listen"`
+	// PublicURL is where providers reach the listener. Some of them sign it.
+	PublicURL string `yaml:"public_url"`
+	// StoreTimeout is how long a request waits for Kafka before it gets 503.
+	StoreTimeout time.Duration `yaml:"store_timeout"`
+	// ReadTimeout is how long a sender has for its request. A large body earns more as it arrives.
+	ReadTimeout time.Duration `yaml:"read_timeout"`
+	// MaxBuffered bounds the bodies of open requests, and separately what waits for Kafka.
+	MaxBuffered    setting.Size `yaml:"max_buffered"`
+	MaxConnections int          `yaml:"max_connections"`
+}
+
+// Defaults implements the setting package's hook.
+func (c *Config) Defaults() {
+	*c = Config{
+		Listen:       "127.0.0.1:8080",
+		StoreTimeout: 2200 * time.Millisecond, // leaves 800 ms of Slack's and Zoom's 3 s for the network
+		ReadTimeout:  10 * time.Second,
+		MaxBuffered:  256 << 20, // seven of GitHub's largest at once, beside the small ones
+		// An open connection takes about 40 KiB, and up to 100 KiB with the largest headers.
+		MaxConnections: 10_000,
+	}
+}
+
+// Validate implements the setting package's hook.
+func (c *Config) Validate() error {
+	errs := []error{setting.CheckListen("listen", c.Listen)}
+	if err := providers.CheckPublicURL(c.PublicURL); c.PublicURL != "" && err != nil {
+		errs = append(errs, setting.Invalid("public_url", "%w", err))
+	}
+	if c.StoreTimeout <= 0 {
+		errs = append(errs, setting.Invalid("store_timeout", "must be above zero and below the provider's deadline, such as 2s"))
+	}
+	if c.ReadTimeout <= 0 {
+		errs = append(errs, setting.Invalid("read_timeout", "must be above zero, such as 10s"))
+	}
+	if c.MaxBuffered < 4<<20 {
+		errs = append(errs, setting.Invalid("max_buffered", "must be at least 4MiB"))
+	}
+	if c.MaxConnections < 1 {
+		errs = append(errs, setting.Invalid("max_connections", "must be at least 1"))
+	}
+	return errors.Join(errs...)
+}
+
+// LocalURL is where a command on this machine reaches the listener.
+func (c *Config) LocalURL() string {
+	host, port, _ := net.SplitHostPort(c.Listen) // Validate has checked it
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+// Most providers publish no limit, and a refused event is a lost one, so all get GitHub's.
+const defaultMaxBody = 25 << 20
+
+// bodyLimit is the most that a source takes, given the largest payload that the topics hold.
+func (c *Config) bodyLimit(source *providers.Source, maxPayload setting.Size) (int, error) {
+	room, raise := maxPayload, "max.message.bytes on the topics, and kafka.max_message_bytes"
+	// A gzip body is held twice.
+	if buffered := c.MaxBuffered * largeShare / 100 / 2; buffered < room {
+		room, raise = buffered, "ingress.max_buffered"
+	}
+	switch limit := source.MaxBody(); {
+	case limit > room:
+		return 0, fmt.Errorf("source %s has max_body: %s, and there is room for %s: lower it, or raise %s", source.Name, limit, room, raise)
+	case limit > 0:
+		return int(limit), nil
+	case source.Largest > room:
+		return 0, fmt.Errorf("source %s: %s sends up to %s, and there is room for %s: raise %s, or set the source's max_body: %s to refuse larger events",
+			source.Name, source.Provider(), source.Largest, room, raise, room)
+	}
+	return int(min(max(source.Largest, defaultMaxBody), room)), nil
+}

@@ -1,0 +1,69 @@
+package ingress
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/schemas"
+)
+
+// endpoint is a source as the listener serves it.
+type endpoint struct {
+	*providers.Source
+	maxBody int
+	// strangers limits the rows that unverified requests get. Past it they are counted.
+	strangers *rate.Limiter
+	// refusals and failures each let one log line through a minute.
+	refusals, failures rate.Sometimes
+
+	// Looking a metric up by its labels costs more than all the rest of counting.
+	accepted, duplicate, events prometheus.Counter
+	latency                     prometheus.Observer
+}
+
+// Enough to see every request of a provider with the wrong secret, and at most about 100 MB of rows
+// a day for each source under a flood.
+const (
+	strangerRowsPerSecond = 10
+	strangerRowsBurst     = 200
+)
+
+func (in *Ingress) newEndpoint(source *providers.Source, maxBody int) *endpoint {
+	m := in.metrics
+	return &endpoint{
+		Source: source, maxBody: maxBody,
+		strangers: rate.NewLimiter(strangerRowsPerSecond, strangerRowsBurst),
+		refusals:  rate.Sometimes{Interval: time.Minute},
+		failures:  rate.Sometimes{Interval: time.Minute},
+		accepted:  m.deliveries.WithLabelValues(source.Name, string(schemas.DeliveryAccepted), ""),
+		duplicate: m.deliveries.WithLabelValues(source.Name, string(schemas.DeliveryDuplicate), ""),
+		events:    m.events.WithLabelValues(source.Name),
+		latency:   m.latency.WithLabelValues(source.Name),
+	}
+}
+
+// calledURL is the address that the provider called. Without a public_url it is taken from the
+// request, which a sender can choose: that gains it nothing without the secret.
+func (e *endpoint) calledURL(r *http.Request, publicURL string) string {
+	if publicURL == "" {
+		first := func(name string) string {
+			value, _, _ := strings.Cut(r.Header.Get(name), ",")
+			return strings.TrimSpace(value)
+		}
+		publicURL = cmp.Or(first("X-Forwarded-Proto"), "http") + "://" + cmp.Or(first("X-Forwarded-Host"), r.Host)
+	}
+	address := e.URL(publicURL)
+	if strings.HasSuffix(r.URL.Path, "/") && !strings.HasSuffix(address, "/") {
+		address += "/"
+	}
+	if r.URL.RawQuery != "" || r.URL.ForceQuery {
+		address += "?" + r.URL.RawQuery
+	}
+	return address
+}

@@ -1,0 +1,65 @@
+package ingress
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// metrics is one collector, so that gauges are read when they are scraped and cost a request nothing.
+type metrics struct {
+	in         *Ingress
+	deliveries *prometheus.CounterVec
+	events     *prometheus.CounterVec
+	latency    *prometheus.HistogramVec
+}
+
+var (
+	bufferedBytes = prometheus.NewDesc("hookline_ingress_buffered_bytes",
+		"Bytes held: the bodies of open requests, and the events and delivery rows that wait for Kafka.", []string{"buffer"}, nil)
+	secretMatches = prometheus.NewDesc("hookline_ingress_secret_matches_total",
+		"Requests that a secret verified. One that has stopped rising can be retired.", []string{"source", "secret"}, nil)
+	secretLastMatch = prometheus.NewDesc("hookline_ingress_secret_last_match_timestamp_seconds",
+		"When a secret last verified a request, or 0 if it has not since the start.", []string{"source", "secret"}, nil)
+	secretFilesFailing = prometheus.NewDesc("hookline_ingress_secret_files_failing",
+		"1 while a source's secret files cannot be read, and their last good secrets are in use.", []string{"source"}, nil)
+)
+
+func newMetrics(in *Ingress) *metrics {
+	return &metrics{
+		in: in,
+		deliveries: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "hookline_ingress_deliveries_total", Help: "Requests, by their answer. The source of one to an unknown path is empty.",
+		}, []string{"source", "outcome", "reason"}),
+		events: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "hookline_ingress_events_total", Help: "Events that were stored and answered with 200.",
+		}, []string{"source"}),
+		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "hookline_ingress_answer_seconds", Help: "Time from a verified request's headers to its answer.",
+			// The last three are providers' deadlines.
+			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2, 3, 5, 10},
+		}, []string{"source"}),
+	}
+}
+
+func (m *metrics) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, out) }
+
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	m.deliveries.Collect(out)
+	m.events.Collect(out)
+	m.latency.Collect(out)
+	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	gauge(bufferedBytes, m.in.bodies.held.Load(), "bodies")
+	gauge(bufferedBytes, m.in.store.client.BufferedProduceBytes(), "events")
+	gauge(bufferedBytes, int64(m.in.rows.unsentBytes()), "rows")
+	for name, e := range m.in.endpoints {
+		uses, err := e.Secrets()
+		for _, use := range uses {
+			out <- prometheus.MustNewConstMetric(secretMatches, prometheus.CounterValue, float64(use.Matches), name, use.Name)
+			gauge(secretLastMatch, use.LastMatch, name, use.Name)
+		}
+		var failing int64
+		if err != nil {
+			failing = 1
+		}
+		gauge(secretFilesFailing, failing, name)
+	}
+}

@@ -1,0 +1,213 @@
+package ingress
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/schemas"
+)
+
+// delivery is one request while it is open. It is used again, since at full speed the collector
+// would otherwise cost as much as the signature.
+type delivery struct {
+	row      schemas.Delivery
+	request  providers.Request
+	verified bool
+	reply    providers.Reply
+	// raw is the body as it came, and inflated what that was before gzip.
+	raw, inflated body
+	events        []schemas.Event
+	identities    []schemas.Hash
+	waiter        *waiter
+	// lent is set while Kafka's client may still read the body.
+	lent bool
+}
+
+var deliveries = sync.Pool{New: func() any { return &delivery{waiter: newWaiter()} }}
+
+func (in *Ingress) receive(c *gin.Context) {
+	d := deliveries.Get().(*delivery)
+	defer in.release(d)
+	now := time.Now()
+	d.row = schemas.Delivery{ID: schemas.NewDeliveryID(now), ReceivedAt: now, Count: 1, Remote: remoteHost(c.Request)}
+	e, known := in.endpoints[c.Param("source")]
+	refused := unknownSource
+	if known {
+		d.row.Source = e.Name
+		refused = in.admit(c, e, d)
+	} else {
+		e = in.unknown
+	}
+	if refused != nil {
+		d.row.Outcome, d.row.Status, d.row.Reason = refused.outcome(), refused.status, refused.reason
+		refused.write(c, e)
+	} else {
+		d.row.Status = http.StatusOK
+		d.writeOK(c)
+	}
+	d.row.Latency, d.row.HungUp = time.Since(now), c.Request.Context().Err() != nil
+	in.record(e, d)
+	if refused != nil && refused.unread {
+		d.raw.release(&in.bodies, true)
+		d.inflated.release(&in.bodies, true)
+		discardRest(c)
+	}
+}
+
+func remoteHost(r *http.Request) string {
+	return strings.Trim(r.RemoteAddr[:max(strings.LastIndexByte(r.RemoteAddr, ':'), 0)], "[]")
+}
+
+// admit takes a request as far as it goes. It returns nil if the answer is 200.
+func (in *Ingress) admit(c *gin.Context, e *endpoint, d *delivery) *refusal {
+	r := c.Request
+	if !e.Allows(r.Method) {
+		return wrongMethod
+	}
+	d.row.BodyBytes = max(r.ContentLength, 0)
+	if refused := in.readBody(c, e, d); refused != nil {
+		return refused
+	}
+	d.row.BodyBytes = int64(len(d.raw.bytes))
+	d.request = providers.Request{Method: r.Method, Header: r.Header, Body: d.raw.bytes}
+	if e.UsesURL() {
+		d.request.URL = e.calledURL(r, in.cfg.PublicURL)
+	}
+	if reply, reason, is := e.Probe(&d.request); is {
+		d.reply, d.row.Outcome = reply, schemas.DeliveryHandshake
+		return unverified(reason)
+	}
+	undecoded, refused := in.verify(e, d)
+	if refused != nil {
+		return refused
+	}
+	d.verified = true
+	if reply, is := e.Handshake(&d.request); is {
+		d.reply, d.row.Outcome = reply, schemas.DeliveryHandshake
+		return nil
+	}
+	var odd providers.Reason
+	d.events, odd = e.Events(d.events, &d.request, d.row.ID, d.row.ReceivedAt)
+	if d.row.Events, d.row.Reason = len(d.events), string(odd); len(d.events) > 0 {
+		d.row.EventID, d.row.EventType = d.events[0].ID, d.events[0].Type
+		if undecoded != "" {
+			d.row.Reason = "undecoded"
+			d.events[0].Headers = append(slices.Clip(d.events[0].Headers), schemas.Header{Name: "Content-Encoding", Value: undecoded})
+		}
+	}
+	d.reply = e.Reply
+	return in.keep(e, d)
+}
+
+// verify checks the signature and undoes gzip. Senders differ on whether they sign before or after
+// compressing, so either passes. It returns the body's encoding if that is still on it.
+func (in *Ingress) verify(e *endpoint, d *delivery) (undecoded string, refused *refusal) {
+	reason := e.Verify(&d.request, d.row.ReceivedAt)
+	values := d.request.Header["Content-Encoding"]
+	if len(values) == 0 || strings.EqualFold(values[0], "identity") {
+		return "", unverified(reason)
+	}
+	if !strings.EqualFold(values[0], "gzip") && !strings.EqualFold(values[0], "x-gzip") {
+		return values[0], unverified(reason)
+	}
+	switch err := d.inflated.inflate(d.raw.bytes, e.maxBody, &in.bodies); {
+	case errors.Is(err, errTooLarge):
+		return "", tooLargeInflated
+	case errors.Is(err, errNoRoom):
+		return "", overloaded
+	case err != nil: // if its sender signed it, it is an event all the same
+		return values[0], unverified(reason)
+	}
+	if d.request.Body = d.inflated.bytes; reason != "" && reason != providers.OldTimestamp && reason != providers.FutureTimestamp {
+		reason = e.Verify(&d.request, d.row.ReceivedAt)
+	}
+	return "", unverified(reason)
+}
+
+// keep stores the events that are not known to be stored already.
+func (in *Ingress) keep(e *endpoint, d *delivery) *refusal {
+	now := d.row.ReceivedAt
+	fresh := d.events[:0]
+	for i := range d.events {
+		event := &d.events[i]
+		// An ID with a window runs out by its first copy's time, which only the processors know.
+		if event.Window == 0 {
+			identity := event.Identity()
+			if in.recent.has(identity, now) {
+				continue
+			}
+			d.identities = append(d.identities, identity)
+		}
+		fresh = append(fresh, *event)
+	}
+	if d.row.Outcome = schemas.DeliveryAccepted; len(fresh) == 0 {
+		if len(d.events) > 0 {
+			d.row.Outcome = schemas.DeliveryDuplicate
+		}
+		return nil
+	}
+	if err := in.store.put(d.waiter, fresh, now, in.storeTimeout(e, d)); err != nil {
+		d.lent = true
+		e.failures.Do(func() { in.log.Error("an event was not stored, and got 503", "source", e.Name, "error", err) })
+		return notStored(err)
+	}
+	for _, identity := range d.identities {
+		in.recent.add(identity, now)
+	}
+	e.events.Add(float64(len(fresh)))
+	return nil
+}
+
+// storeTimeout gives a large body a second more for each 4 MiB, as far as its provider waits.
+func (in *Ingress) storeTimeout(e *endpoint, d *delivery) time.Duration {
+	const bytesPerSecond = 4 << 20
+	extra := time.Duration(len(d.request.Body)/bytesPerSecond) * time.Second
+	return max(in.cfg.StoreTimeout, min(in.cfg.StoreTimeout+extra, e.Deadline-time.Second))
+}
+
+// record counts a request and queues its row.
+func (in *Ingress) record(e *endpoint, d *delivery) {
+	row := &d.row
+	switch {
+	case row.Reason == "" && row.Outcome == schemas.DeliveryAccepted:
+		e.accepted.Inc()
+	case row.Reason == "" && row.Outcome == schemas.DeliveryDuplicate:
+		e.duplicate.Inc()
+	default:
+		in.metrics.deliveries.WithLabelValues(e.Name, string(row.Outcome), row.Reason).Inc()
+	}
+	if d.verified {
+		e.latency.Observe(row.Latency.Seconds())
+		in.rows.add(row)
+		return
+	}
+	if e.strangers.Allow() {
+		in.rows.add(row)
+	} else {
+		in.rows.count(row)
+	}
+	if e != in.unknown && row.Status != http.StatusOK {
+		e.refusals.Do(func() {
+			in.log.Warn("a request was refused; more in the next minute are not logged", "source", e.Name, "status", row.Status, "reason", row.Reason)
+		})
+	}
+}
+
+func (in *Ingress) release(d *delivery) {
+	d.raw.release(&in.bodies, !d.lent)
+	d.inflated.release(&in.bodies, !d.lent)
+	const keptEvents = 16 // more would hold a batch's memory for single events
+	if d.lent || cap(d.events) > keptEvents {
+		return
+	}
+	clear(d.events)
+	*d = delivery{events: d.events[:0], identities: d.identities[:0], waiter: d.waiter}
+	deliveries.Put(d)
+}

@@ -1,0 +1,49 @@
+package ingress
+
+import (
+	"encoding/binary"
+	"sync"
+	"time"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// 262,144 slots of 24 bytes take 6 MiB: an hour of 70 events a second, or ten seconds at full speed.
+// Copies mostly come within seconds of each other.
+const (
+	recentShards = 256
+	recentSlots  = 1024
+	recentFor    = time.Hour
+)
+
+// recent remembers events that Kafka has acknowledged, to save writing a copy. A new one takes the
+// slot of an old one: forgetting costs only that write, since the processors decide what is a
+// duplicate.
+type recent [recentShards]struct {
+	sync.Mutex
+	slots [recentSlots]recentSlot
+}
+
+type recentSlot struct {
+	identity schemas.Hash
+	until    int64
+}
+
+func (r *recent) slot(identity schemas.Hash) (*sync.Mutex, *recentSlot) {
+	shard := &r[identity[0]]
+	return &shard.Mutex, &shard.slots[binary.LittleEndian.Uint16(identity[1:])%recentSlots]
+}
+
+func (r *recent) has(identity schemas.Hash, now time.Time) bool {
+	lock, slot := r.slot(identity)
+	lock.Lock()
+	defer lock.Unlock()
+	return slot.identity == identity && now.Unix() < slot.until
+}
+
+func (r *recent) add(identity schemas.Hash, now time.Time) {
+	lock, slot := r.slot(identity)
+	lock.Lock()
+	defer lock.Unlock()
+	*slot = recentSlot{identity, now.Add(recentFor).Unix()}
+}

@@ -1,0 +1,121 @@
+package ingress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/schemas"
+)
+
+var errStoreTimeout = errors.New("no acknowledgement from Kafka in time")
+
+const (
+	// Under load, waiting 2 ms for more events makes far fewer requests to Kafka; 5 ms or more
+	// lowers the rate again.
+	linger = 2 * time.Millisecond
+	// With fewer requests open than this in the last moment, waiting would gather too little.
+	busyRequests = 32
+	busyFor      = 100 * time.Millisecond
+	// An event that got 503 is still written if Kafka is back by then: some providers never retry.
+	keepTrying = 30 * time.Second
+	// At about 500 bytes beside its payload, each of these counts too.
+	bytesPerBufferedRecord = 1 << 10
+)
+
+// store writes events to the events topic.
+type store struct {
+	client *kgo.Client
+	topic  string
+	// waiting counts the open calls of put, and busyAt is when they were last many.
+	waiting, busyAt atomic.Int64
+}
+
+func newStore(cluster *kafka.Cluster, maxPayload int64, maxBuffered setting.Size) (*store, error) {
+	client, err := cluster.Client("ingress",
+		kgo.ProducerLinger(linger),
+		kgo.ProducerBatchCompression(kgo.SnappyCompression()), // cheaper overall than lz4, zstd or none
+		kgo.ProducerBatchMaxBytes(int32(maxPayload+kafka.Envelope)),
+		kgo.MaxBufferedBytes(int(maxBuffered)),
+		kgo.MaxBufferedRecords(int(maxBuffered/bytesPerBufferedRecord)),
+		kgo.RecordDeliveryTimeout(keepTrying),
+	)
+	return &store{client: client, topic: cluster.Topics.Events()}, err
+}
+
+func (s *store) close() { s.client.Close() }
+
+// ping also gets the producer's ID, which a new cluster can take longer to give than an event may wait.
+func (s *store) ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	err := s.client.Ping(ctx)
+	if err == nil {
+		_, _, err = s.client.ProducerID(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", kafka.ErrUnreachable, err)
+	}
+	return nil
+}
+
+// waiter gathers the acknowledgements of one request. It can be used again only if all were good.
+type waiter struct {
+	left    atomic.Int64
+	done    chan error
+	timer   *time.Timer
+	promise func(*kgo.Record, error)
+}
+
+func newWaiter() *waiter {
+	w := &waiter{done: make(chan error, 1), timer: time.NewTimer(time.Hour)}
+	w.timer.Stop()
+	// A failure does not count down, so no success after it can be taken for the last one.
+	w.promise = func(_ *kgo.Record, err error) {
+		if err != nil || w.left.Add(-1) == 0 {
+			select {
+			case w.done <- err:
+			default:
+			}
+		}
+	}
+	return w
+}
+
+// ended makes Flush cut the linger short and not wait.
+var ended = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// put returns nil only when Kafka has acknowledged every event. After an error, some may be stored
+// all the same, and the client may still read their payloads.
+func (s *store) put(w *waiter, events []schemas.Event, now time.Time, timeout time.Duration) error {
+	if s.waiting.Add(1) >= busyRequests {
+		s.busyAt.Store(now.UnixNano())
+	}
+	defer s.waiting.Add(-1)
+	w.left.Store(int64(len(events)))
+	for i := range events {
+		// Not the request's context: cancelling one record's fails all that are buffered with it.
+		s.client.TryProduce(context.Background(), events[i].Record(s.topic), w.promise)
+	}
+	if time.Duration(now.UnixNano()-s.busyAt.Load()) > busyFor {
+		_ = s.client.Flush(ended) // its only error is that the context has ended
+	}
+	w.timer.Reset(timeout)
+	defer w.timer.Stop()
+	select {
+	case err := <-w.done:
+		return err
+	case <-w.timer.C:
+		return errStoreTimeout
+	}
+}
