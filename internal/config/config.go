@@ -51,7 +51,16 @@ func Load(path string, uses Uses) (*Config, error) {
 }
 
 // Served builds the processors that are not marked go.
-func (c *Config) Served() ([]engine.Processor, error) { return c.Processors.Served(c.file) }
+func (c *Config) Served() ([]engine.Processor, error) { return c.Processors.Served(c.file, c.signer) }
+
+// signer reads one source again, with its secrets, which the processors role needs only to sign as it.
+func (c *Config) signer(name string) (*providers.Source, error) {
+	var source providers.Config
+	if err := c.file.DecodeUsed("sources."+name, &source, Uses{"sources", "!sources.*.test_key"}.covers); err != nil {
+		return nil, err
+	}
+	return providers.NewSource(name, source)
+}
 
 // ProcessorNames lists every processor, whether or not this process runs it.
 func (c *Config) ProcessorNames() []string {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/processors/engine"
@@ -13,8 +14,9 @@ import (
 	"github.com/hookline/hookline/processors/kafkahandler"
 )
 
-// Served builds the processors that hookline runs by itself: all but those marked go.
-func (s Section) Served(file *setting.File) ([]engine.Processor, error) {
+// Served builds the processors that hookline runs by itself: all but those marked go. It calls
+// source only for those that a processor signs as, so that no other source's secret is needed.
+func (s Section) Served(file *setting.File, source func(name string) (*providers.Source, error)) ([]engine.Processor, error) {
 	var served []engine.Processor
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		cfg := s[name]
@@ -23,7 +25,15 @@ func (s Section) Served(file *setting.File) ([]engine.Processor, error) {
 		case cfg.Kafka != nil:
 			processor.Output = kafkahandler.New(*cfg.Kafka)
 		case cfg.HTTP != nil:
-			handler, err := httphandler.New(*cfg.HTTP, cfg.Engine.Concurrency)
+			var sources []*providers.Source
+			for _, name := range cfg.signsAs(file) {
+				signer, err := source(name)
+				if err != nil {
+					return nil, err
+				}
+				sources = append(sources, signer)
+			}
+			handler, err := httphandler.New(*cfg.HTTP, cfg.Engine.Concurrency, sources...)
 			if err != nil {
 				return nil, file.Locate("processors."+name+".http", err)
 			}
@@ -34,6 +44,16 @@ func (s Section) Served(file *setting.File) ([]engine.Processor, error) {
 		served = append(served, processor)
 	}
 	return served, nil
+}
+
+func (c *Config) signsAs(file *setting.File) []string {
+	switch {
+	case c.HTTP.Sign != httphandler.SignProvider:
+		return nil
+	case len(c.Engine.Sources) == 0:
+		return file.Keys("sources")
+	}
+	return c.Engine.Sources
 }
 
 // Worked builds the processors for which a user's program has handlers.

@@ -46,7 +46,7 @@ func TestEachProcessorIsBuiltWhereItRuns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	served, err := section.Served(file)
+	served, err := section.Served(file, nil)
 	if err != nil || len(served) != 2 || served[0].Output.Topic != "clean" || served[1].Timeout != 5*time.Second || served[1].Handler == nil {
 		t.Errorf("served %+v, %v", served, err)
 	}

@@ -68,12 +68,15 @@ func (o *Ops) partitions(ctx context.Context, processor string, facts kafka.Fact
 // fromStart puts partitions where a processor that has never run will begin.
 func (o *Ops) fromStart(ctx context.Context, processor string, facts kafka.Facts, partitions map[int32]*partition) error {
 	start, known, err := kafka.StartOf(facts, processor)
+	if known && err == nil {
+		start, err = o.processors[processor].Start.Locate(ctx, o.cluster, facts, processor)
+	}
 	if err != nil {
 		return err
 	}
 	for p, partition := range partitions {
 		switch {
-		case !known:
+		case !known: // no role has seen it yet
 			partition.next = partition.end
 		case int(p) < len(start.Offsets):
 			partition.next = start.Offsets[p]

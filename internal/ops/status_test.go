@@ -54,6 +54,23 @@ func TestStatusFollowsAProcessor(t *testing.T) {
 	}
 }
 
+func TestTheLagOfAProcessorThatHasNotRunCountsFromItsStart(t *testing.T) {
+	f := newFixture(t)
+	f.store(event("before", "in_1"))
+	f.ok(f.cluster.Migrate(t.Context(), []string{"late"}))
+	f.store(event("after", "in_1"))
+	for start, want := range map[string]int64{"": 1, "earliest": 2, "latest": 0} {
+		cfg := f.processors["app"]
+		if start != "" {
+			f.ok(cfg.Start.UnmarshalText([]byte(start)))
+		}
+		f.processors["late"] = cfg
+		if status, err := f.StatusOf(t.Context(), "late"); err != nil || status.Lag != want {
+			t.Errorf("start %q gave a lag of %d, %v", start, status.Lag, err)
+		}
+	}
+}
+
 func TestLossStopsAProcessorUntilItIsAccepted(t *testing.T) {
 	f := newFixture(t)
 	f.store(event("lost", "in_1"))

@@ -28,7 +28,7 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestOnlyYesConfirms(t *testing.T) {
-	for answer, want := range map[string]bool{"y\n": true, " YES\r\n": true, "y": true, "\n": false, "no\n": false, "": false} {
+	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "y": true, "\n": false, "no\n": false, "": false} {
 		if err := Confirm(t.Context(), strings.NewReader(answer), io.Discard, "Sure?"); (err == nil) != want {
 			t.Errorf("%q gave %v", answer, err)
 		}

@@ -67,31 +67,33 @@ func (p *processor) checkPartitions(now, builtFor int32) {
 
 // firstPosition is where a partition with no state begins.
 func (p *processor) firstPosition(ctx context.Context, l layout, number int32) (schemas.Position, error) {
-	position := schemas.Position{EventsTopicID: l.events.ID, Partitions: l.events.Partitions, Clean: true}
-	var offsets []int64
-	var err error
-	switch start := p.Config.Start; {
-	case start.earliest:
-		offsets, err = p.cluster.Starts(ctx, l.events.Name)
-	case start.latest:
-		position.Since = time.Now()
-		offsets, err = p.cluster.Ends(ctx, l.events.Name)
-	case !start.at.IsZero():
-		position.Since, position.From = start.at, start.at
-		// A record is written after it is received, but perhaps by a slower clock.
-		offsets, err = p.cluster.OffsetsAt(ctx, l.events.Name, start.at.Add(-time.Minute))
-	default:
-		var seen schemas.Start
-		var known bool
-		if seen, known, err = kafka.StartOf(*p.facts.Load(), p.Name); err == nil && !known {
-			err = fmt.Errorf("the control topic has no start for processor %s: run hookline migrate", p.Name)
-		}
-		position.Since, offsets = seen.At, seen.Offsets
-	}
-	if int(number) < len(offsets) { // a partition added since the start is read from its beginning
-		position.Next = offsets[number]
+	position := schemas.Position{EventsTopicID: l.events.ID, Partitions: l.events.Partitions, Clean: true, From: p.Config.Start.at}
+	start, err := p.Config.Start.Locate(ctx, p.cluster, *p.facts.Load(), p.Name)
+	if int(number) < len(start.Offsets) { // a partition added since the start is read from its beginning
+		position.Next = start.Offsets[number]
 	}
 	// Providers give the time of an event in whole seconds.
-	position.Since = position.Since.Truncate(time.Second)
+	position.Since = start.At.Truncate(time.Second)
 	return position, err
+}
+
+// Locate gives the moment and the offsets at which a processor with no state would begin now.
+func (s Start) Locate(ctx context.Context, cluster *kafka.Cluster, facts kafka.Facts, processor string) (start schemas.Start, err error) {
+	switch events := cluster.Topics.Events(); {
+	case s.earliest:
+		start.Offsets, err = cluster.Starts(ctx, events)
+	case s.latest:
+		start.At = time.Now()
+		start.Offsets, err = cluster.Ends(ctx, events)
+	case !s.at.IsZero():
+		start.At = s.at
+		// A record is written after it is received, but perhaps by a slower clock.
+		start.Offsets, err = cluster.OffsetsAt(ctx, events, s.at.Add(-time.Minute))
+	default:
+		var known bool
+		if start, known, err = kafka.StartOf(facts, processor); err == nil && !known {
+			err = fmt.Errorf("the control topic has no start for processor %s: run hookline migrate", processor)
+		}
+	}
+	return start, err
 }

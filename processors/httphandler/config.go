@@ -1,7 +1,6 @@
 package httphandler
 
 import (
-	"encoding/base64"
 	"errors"
 	"maps"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/internal/setting"
 )
 
@@ -44,7 +44,7 @@ func (c *Config) Defaults() {
 // Validate implements the setting package's hook.
 func (c *Config) Validate() error {
 	target, badURL := c.target()
-	_, badSecret := c.key()
+	_, badSecret := c.signer()
 	errs := []error{badURL, badSecret}
 	if c.Timeout <= 0 {
 		errs = append(errs, setting.Invalid("timeout", "must be above zero, such as 30s"))
@@ -76,18 +76,13 @@ func (c *Config) target() (*url.URL, error) {
 	return target, nil
 }
 
-// key reads the secret as the Standard Webhooks libraries do.
-func (c *Config) key() ([]byte, error) {
+func (c *Config) signer() (*providers.StandardSigner, error) {
 	if c.Secret == nil {
 		return nil, nil
 	}
-	secret := strings.TrimSpace(c.Secret.Reveal())
-	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
+	signer, err := providers.NewStandardSigner(strings.TrimSpace(c.Secret.Reveal()))
 	if err != nil {
-		key = []byte(secret)
+		return nil, setting.Invalid("secret", "%w", err)
 	}
-	if len(key) == 0 {
-		return nil, setting.Invalid("secret", "is empty: make one with `echo whsec_$(openssl rand -base64 32)`")
-	}
-	return key, nil
+	return signer, nil
 }

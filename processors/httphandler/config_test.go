@@ -12,7 +12,7 @@ func TestABadConfigNamesTheKeyAndNoSecret(t *testing.T) {
 		`{}`:                                                         "url: write an address",
 		`{url: "localhost:3000/hunter2"}`:                            "url: write an address",
 		`{url: "http://u:hunter2/@app"}`:                             "url: write an address",
-		`{url: "http://app", secret: ""}`:                            "secret: is empty",
+		`{url: "http://app", secret: ""}`:                            "secret: expected whsec_",
 		`{url: "http://app", timeout: 0s}`:                           "timeout: must be above zero",
 		`{url: "http://app", sign: stripe}`:                          "sign: must be",
 		`{url: "http://app", headers: {"A hunter2": b}}`:             "headers: a header's name",

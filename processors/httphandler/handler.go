@@ -2,7 +2,6 @@
 package httphandler
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,26 +12,34 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/processors"
 )
 
 // Handler is a [processors.Handler] that makes one POST for each call.
 type Handler struct {
-	url       string
-	key       []byte
+	url      string
+	standard *providers.StandardSigner
+	// sources is set if calls are signed in their schemes too.
+	sources   map[string]*providers.Source
 	extra     http.Header
 	transport *http.Transport
 	// dropping is set from a connection that closed without an answer until the next answer.
 	dropping atomic.Bool
 }
 
-// New returns a handler that keeps up to concurrency connections open between calls.
-func New(cfg Config, concurrency int) (*Handler, error) {
+// New returns a handler that keeps up to concurrency connections open between calls. With
+// `sign: provider` it needs the sources whose events it will get.
+func New(cfg Config, concurrency int, sources ...*providers.Source) (*Handler, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
 	target, _ := cfg.target() // checked above
-	key, _ := cfg.key()
+	standard, _ := cfg.signer()
+	signed, err := signable(cfg, sources)
+	if err != nil {
+		return nil, err
+	}
 	extra := &http.Request{Header: http.Header{}}
 	for name, value := range cfg.Headers {
 		extra.Header.Set(name, strings.TrimSpace(value.Reveal()))
@@ -42,7 +49,7 @@ func New(cfg Config, concurrency int) (*Handler, error) {
 		extra.SetBasicAuth(user.Username(), password)
 		target.User = nil
 	}
-	return &Handler{url: target.String(), key: key, extra: extra.Header, transport: &http.Transport{
+	return &Handler{url: target.String(), standard: standard, sources: signed, extra: extra.Header, transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: cfg.Timeout}).DialContext,
 		TLSHandshakeTimeout: cfg.Timeout,
@@ -67,13 +74,9 @@ func (h *Handler) Handle(ctx context.Context, event processors.Event) error {
 		GotConn:        func(httptrace.GotConnInfo) { connected.Store(true) },
 		Got100Continue: func() { invited.Store(true) },
 	})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.url, bytes.NewReader(event.Payload))
+	request, err := h.request(ctx, event, time.Now())
 	if err != nil {
-		return processors.Unavailable(errors.New("the handler's URL is not valid")) // err would quote it
-	}
-	request.Header = h.header(&event, time.Now())
-	if host := h.extra.Get("Host"); host != "" {
-		request.Host = host
+		return err
 	}
 	asking := h.dropping.Load()
 	if asking {

@@ -1,9 +1,6 @@
 package httphandler
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"slices"
@@ -52,14 +49,8 @@ func (h *Handler) header(event *processors.Event, now time.Time) http.Header {
 	if event.Tenant != "" {
 		set("Hookline-Tenant", escape(event.Tenant))
 	}
-	if h.key != nil {
-		timestamp := strconv.FormatInt(now.Unix(), 10)
-		mac := hmac.New(sha256.New, h.key)
-		mac.Write([]byte(event.IdempotencyKey + "." + timestamp + "."))
-		mac.Write(event.Payload)
-		set("Webhook-Id", event.IdempotencyKey)
-		set("Webhook-Timestamp", timestamp)
-		set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	if h.standard != nil {
+		h.standard.Sign(header, event.IdempotencyKey, event.Payload, now)
 	}
 	// net/http resends a POST on a dropped connection, unseen, if it finds either of these names in
 	// canonical form. On the wire, case does not matter.
