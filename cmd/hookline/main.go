@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/hookline/hookline/internal/embedded"
@@ -16,9 +15,7 @@ import (
 func main() {
 	embedded.RunChild()
 	if os.Getenv("GOGC") == "" {
-		// The live heap is small and nearly all that is allocated dies with its request, so at Go's
-		// default of 100 the collector runs all the time.
-		debug.SetGCPercent(400)
+		paceCollector()
 	}
 	if err := newRoot().ExecuteContext(stopOnSignals()); err != nil {
 		fmt.Fprintln(os.Stderr, "hookline:", err)

@@ -23,7 +23,7 @@ const (
 	// transaction can hold up readers if no new owner ends it.
 	transactionTimeout = 30 * time.Second
 	// batchBytes keeps batches near what consumers expect, though a topic allows one large event.
-	batchBytes = 1 << 20
+	batchBytes = 768 << 10
 )
 
 // ledger writes one partition's checkpoints, under a transactional ID that fences earlier owners.
@@ -33,6 +33,7 @@ type ledger struct {
 	client    *kgo.Client
 	layout    layout
 	partition int32
+	begun     bool
 }
 
 // refusal is an error by which the output topic turned down a record for what it is.
@@ -95,30 +96,48 @@ func (l *ledger) restore(ctx context.Context, cache *store.Partition) error {
 	return cache.Apply(append(records, owner), time.Now())
 }
 
-// commit writes a checkpoint, and leaves each state record's offset in it.
-func (l *ledger) commit(ctx context.Context, checkpoint *core.Checkpoint) error {
-	rows := make([]*kgo.Record, 0, len(checkpoint.Attempts)+len(checkpoint.Dead))
+// commit writes the rest of a handler's output and a checkpoint, and leaves each state record's offset in it.
+func (l *ledger) commit(ctx context.Context, output []*kgo.Record, checkpoint *core.Checkpoint) error {
+	records := output
 	for _, pack := range checkpoint.Attempts {
-		rows = append(rows, &kgo.Record{Topic: l.layout.attempts.Name, Partition: l.partition % l.layout.attempts.Partitions, Value: pack})
+		records = append(records, &kgo.Record{Topic: l.layout.attempts.Name, Partition: l.partition % l.layout.attempts.Partitions, Value: pack})
 	}
 	for i := range checkpoint.Dead {
-		rows = append(rows, checkpoint.Dead[i].Record(l.layout.dlq.Name))
+		records = append(records, checkpoint.Dead[i].Record(l.layout.dlq.Name))
 	}
 	for _, record := range checkpoint.State {
 		record.Topic, record.Partition = l.layout.state.Name, l.partition
 	}
-	return l.transact(ctx, checkpoint.Output, rows, checkpoint.State)
+	return l.transact(ctx, append(records, checkpoint.State...))
 }
 
-func (l *ledger) transact(ctx context.Context, lists ...[]*kgo.Record) error {
+// transact writes the last records of a transaction, and commits it.
+func (l *ledger) transact(ctx context.Context, records []*kgo.Record) error {
+	if err := l.write(ctx, records); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
 	defer cancel()
-	// BeginTransaction would load the producer ID with no regard for ctx.
-	if _, _, err := l.client.ProducerID(ctx); err != nil {
-		return fmt.Errorf("fence earlier owners: %w", err)
+	l.begun = false
+	if err := l.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return fmt.Errorf("commit a checkpoint: %w", err)
 	}
-	if err := l.client.BeginTransaction(); err != nil {
-		return fmt.Errorf("begin a transaction: %w", err)
+	return nil
+}
+
+// write adds records to the transaction, which it begins if need be.
+func (l *ledger) write(ctx context.Context, records []*kgo.Record) error {
+	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
+	defer cancel()
+	if !l.begun {
+		// BeginTransaction would load the producer ID with no regard for ctx.
+		if _, _, err := l.client.ProducerID(ctx); err != nil {
+			return fmt.Errorf("fence earlier owners: %w", err)
+		}
+		if err := l.client.BeginTransaction(); err != nil {
+			return fmt.Errorf("begin a transaction: %w", err)
+		}
+		l.begun = true
 	}
 	// Flush and EndTransaction succeed even after a record has failed.
 	var once sync.Once
@@ -128,29 +147,19 @@ func (l *ledger) transact(ctx context.Context, lists ...[]*kgo.Record) error {
 			once.Do(func() { failed = l.explain(record, err) })
 		}
 	}
-	flush := func() error {
+	size := 0
+	for i, record := range records {
+		size += len(record.Value)
+		l.client.Produce(context.Background(), record, promise)
+		if i+1 < len(records) && size+len(records[i+1].Value) <= batchBytes {
+			continue
+		}
 		if err := l.client.Flush(ctx); err != nil {
 			return fmt.Errorf("write a checkpoint: %w", err)
 		}
-		return failed
-	}
-	size := 0
-	for _, list := range lists {
-		for _, record := range list {
-			if size += len(record.Value); size > batchBytes && size > len(record.Value) {
-				if err := flush(); err != nil {
-					return err
-				}
-				size = len(record.Value)
-			}
-			l.client.Produce(context.Background(), record, promise)
+		if size = 0; failed != nil {
+			return failed
 		}
-	}
-	if err := flush(); err != nil {
-		return err
-	}
-	if err := l.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return fmt.Errorf("commit a checkpoint: %w", err)
 	}
 	return nil
 }
@@ -166,14 +175,10 @@ func (l *ledger) explain(record *kgo.Record, err error) error {
 
 // copyOf gives a checkpoint fresh records: a closed client may still be failing the old ones.
 func copyOf(checkpoint *core.Checkpoint) *core.Checkpoint {
-	fresh := func(records []*kgo.Record) []*kgo.Record {
-		copies := make([]*kgo.Record, len(records))
-		for i, r := range records {
-			copies[i] = &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers}
-		}
-		return copies
-	}
 	again := *checkpoint
-	again.State, again.Output = fresh(checkpoint.State), fresh(checkpoint.Output)
+	again.State = make([]*kgo.Record, len(checkpoint.State))
+	for i, record := range checkpoint.State {
+		again.State[i] = &kgo.Record{Key: record.Key, Value: record.Value}
+	}
 	return &again
 }

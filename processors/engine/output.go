@@ -11,18 +11,41 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-// outputState finds the record that an output topic refuses. A broker refuses a whole batch, so
-// the records of a refused checkpoint are written again one to a checkpoint.
+// writeAhead is how much output is gathered before it is written into the open transaction. Holding
+// a whole checkpoint's worth would take ten times the memory.
+const writeAhead = 256 << 10
+
+// outputState is an [Output]'s records on their way.
 type outputState struct {
 	maxBytes int
-	// careful counts the records that are still to go one at a time.
+	// unwritten are emitted records, of so many bytes, that the ledger has not been given.
+	unwritten []*kgo.Record
+	bytes     int
+	// written counts those in the open transaction. last is the event emitted last, and lastWritten
+	// what that was when the ledger was last given any.
+	written           int
+	last, lastWritten *schemas.Event
+
+	// A broker refuses a whole batch. To find the record at fault, the next so many go one to a transaction.
 	careful int
-	// last is the event emitted last, and sealed is what that was when the pending checkpoint was sealed.
-	last, sealed *schemas.Event
-	refused      map[schemas.Hash]error
+	refused map[schemas.Hash]error
 }
 
-func (p *partition) mayEmit() bool { return p.output.careful == 0 || p.core.Emitted() == 0 }
+// take gives the unwritten records for the ledger to write.
+func (o *outputState) take() []*kgo.Record {
+	records := o.unwritten
+	if len(records) > 0 {
+		o.written, o.lastWritten = o.written+len(records), o.last
+		o.unwritten, o.bytes = make([]*kgo.Record, 0, len(records)), 0
+	}
+	return records
+}
+
+func (o *outputState) committed() { o.careful, o.written = max(o.careful-o.written, 0), 0 }
+
+func (p *partition) mayEmit() bool {
+	return p.output.bytes < 2*writeAhead && (p.output.careful == 0 || len(p.output.unwritten) == 0)
+}
 
 // emit is a whole call of an [Output].
 func (p *partition) emit(kind core.Kind, now time.Time) error {
@@ -35,8 +58,8 @@ func (p *partition) emit(kind core.Kind, now time.Time) error {
 		p.output.careful = max(p.output.careful-1, 0)
 		return p.core.Finish(call, &core.Failure{Class: schemas.ClassPermanent, Error: err.Error()}, 0, now)
 	}
-	p.output.last = call.Event
-	p.core.Emit(record)
+	p.output.last, p.output.unwritten = call.Event, append(p.output.unwritten, record)
+	p.output.bytes += len(record.Value) + 256 // and its headers
 	return p.core.Finish(call, nil, 0, now)
 }
 
@@ -56,20 +79,19 @@ func (o *outputState) check(event *schemas.Event, record *kgo.Record) error {
 	return nil
 }
 
-// noteRefusal reports whether err is a refusal, and if so makes sure that it does not recur.
-// Nothing uncommitted has taken effect, so the core can simply begin again.
-func (p *partition) noteRefusal(err error) bool {
-	if _, refused := errors.AsType[refusal](err); !refused || p.pending == nil {
-		return false
-	}
-	if n := len(p.pending.Output); n > 1 {
-		p.output.careful = n
-	} else {
-		if p.output.refused == nil {
-			p.output.refused = map[schemas.Hash]error{}
+// aborted follows the end of a transaction by err. It reports whether err is a refusal, and then
+// makes sure that it does not recur.
+func (o *outputState) aborted(err error) bool {
+	_, refused := errors.AsType[refusal](err)
+	switch {
+	case refused && o.written > 1:
+		o.careful = o.written
+	case refused:
+		if o.refused == nil {
+			o.refused = map[schemas.Hash]error{}
 		}
-		p.output.refused[p.output.sealed.Identity()] = err
+		o.refused[o.lastWritten.Identity()] = err
 	}
-	p.dropCore()
-	return true
+	*o = outputState{careful: o.careful, refused: o.refused}
+	return refused
 }

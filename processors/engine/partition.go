@@ -80,7 +80,10 @@ func (p *partition) own(ctx, lost context.Context) {
 			p.log.Warn("cannot make a last checkpoint", "error", err)
 			return
 		}
-		if fails++; !p.noteRefusal(err) {
+		if p.Handler == nil {
+			p.dropCore() // its output went with the transaction, and nothing took effect
+		}
+		if fails++; !p.output.aborted(err) {
 			p.metrics.failures.Inc()
 			if fails&(fails-1) == 0 { // the first, second, fourth and so on
 				p.log.Warn("partition interrupted, restoring it", "error", err)

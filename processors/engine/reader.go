@@ -17,8 +17,8 @@ func readOptions() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.KeepControlRecords(), // so that the position reaches the end, whoever wrote there
-		// A partition holds two fetches, each about five times this once it is decompressed.
-		kgo.FetchMaxPartitionBytes(256 << 10),
+		// A partition holds two fetches, each about ten times this once it is decompressed.
+		kgo.FetchMaxPartitionBytes(128 << 10),
 	}
 }
 

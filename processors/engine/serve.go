@@ -39,12 +39,21 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 	p.output.maxBytes = int(ledger.layout.output.MaxMessageBytes())
 	background.Go(func() { source.run(session, position) })
 
-	commits := make(chan error, 1)
-	commit := func(checkpoint *core.Checkpoint) {
-		background.Go(func() { commits <- ledger.commit(session, checkpoint) })
+	// The ledger does one write at a time: of output alone, or with the pending checkpoint.
+	written, writing := make(chan error, 1), false
+	write := func() {
+		output, checkpoint := p.output.take(), p.pending
+		writing = true
+		background.Go(func() {
+			if checkpoint == nil {
+				written <- ledger.write(session, output)
+			} else {
+				written <- ledger.commit(session, output, checkpoint)
+			}
+		})
 	}
 	if p.pending != nil {
-		commit(p.pending)
+		write()
 	}
 	p.post()
 	if err := p.report(session); err != nil {
@@ -65,14 +74,17 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 			fetching = true
 		}
 		next := p.core.Wake(p.caughtUp())
-		if p.pending == nil {
+		if !writing {
 			last := stopping && p.calls.running == 0
 			if due, needed := p.checkpointDue(); last || needed && !now.Before(due) {
 				if err := p.seal(now, last); err != nil {
 					return p.localFault(err)
 				}
-				commit(p.pending)
+				write()
 				continue // there is room to read again
+			} else if p.output.bytes >= writeAhead {
+				write()
+				continue
 			} else if needed && (next.IsZero() || due.Before(next)) {
 				next = due
 			}
@@ -97,9 +109,12 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 			err = p.finished(result)
 		case p.trialTurn() <- struct{}{}:
 			err = p.accuse()
-		case failed := <-commits:
-			if failed != nil {
+		case failed := <-written:
+			if writing = false; failed != nil {
 				return failed
+			}
+			if p.pending == nil {
+				break
 			}
 			if err = p.cache.Apply(p.pending.State, time.Now()); err == nil {
 				err = p.committed(time.Now())
@@ -202,7 +217,7 @@ func (p *partition) admit(record *kgo.Record, now time.Time) error {
 
 func (p *partition) checkpointDue() (due time.Time, needed bool) {
 	switch need := p.core.Need(); {
-	case need == core.NeedNow, p.calls.trial.stage == trialJudged, p.output.careful > 0 && p.core.Emitted() > 0:
+	case need == core.NeedNow, p.calls.trial.stage == trialJudged, p.output.careful > 0 && len(p.output.unwritten) > 0:
 		return p.sealedAt, true
 	case need == core.NeedSoon:
 		return p.sealedAt.Add(checkpointEvery), true
@@ -217,7 +232,7 @@ func (p *partition) seal(now time.Time, clean bool) error {
 	if err != nil {
 		return err
 	}
-	p.sealedAt, p.output.sealed = now, p.output.last
+	p.sealedAt = now
 	if p.calls.trial.stage == trialJudged {
 		p.calls.trial.stage = trialSealed
 	}
@@ -229,7 +244,7 @@ func (p *partition) seal(now time.Time, clean bool) error {
 func (p *partition) committed(now time.Time) error {
 	checkpoint := p.pending
 	p.pending, p.durable = nil, checkpoint.Position
-	p.output.careful = max(p.output.careful-len(checkpoint.Output), 0)
+	p.output.committed()
 	if p.calls.trial.stage == trialSealed {
 		p.endTrial()
 	}

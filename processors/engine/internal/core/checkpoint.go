@@ -12,7 +12,7 @@ import (
 
 const (
 	// checkpointBytes makes a checkpoint due at once: a transaction's fixed cost is small beside it.
-	checkpointBytes = 4 << 20
+	checkpointBytes = 2 << 20
 	// maxOpenBytes stops reading until the checkpoint before is committed.
 	maxOpenBytes = 2 * checkpointBytes
 	// idsPerPack keeps a pack at 256 KiB.
@@ -31,7 +31,6 @@ type changes struct {
 	attempts [][]byte
 	outcomes map[schemas.AttemptOutcome]int
 	dead     []schemas.DeadLetter
-	output   []*kgo.Record
 	// bytes is about what the checkpoint will hold.
 	bytes int
 }
@@ -92,15 +91,6 @@ func (ch *changes) forget(e *entry) {
 	}
 }
 
-// Emit adds a transactional handler's record to the checkpoint that will hold its call's outcome.
-func (c *Core) Emit(record *kgo.Record) {
-	c.open.output = append(c.open.output, record)
-	c.open.bytes += len(record.Value)
-}
-
-// Emitted counts the records of [Core.Emit] that are not sealed yet.
-func (c *Core) Emitted() int { return len(c.open.output) }
-
 // Need is how soon a checkpoint should be made.
 type Need int
 
@@ -126,7 +116,7 @@ func (c *Core) Need() Need {
 	return NeedNone
 }
 
-// Checkpoint is all that one transaction must hold.
+// Checkpoint is what one transaction must hold, beside a transactional handler's records.
 type Checkpoint struct {
 	Position schemas.Position
 	// State is for the state partition, in this order. It ends with the position.
@@ -135,7 +125,6 @@ type Checkpoint struct {
 	Attempts [][]byte
 	Outcomes map[schemas.AttemptOutcome]int
 	Dead     []schemas.DeadLetter
-	Output   []*kgo.Record
 }
 
 // Seal closes the open changes. Call it only when the checkpoint before is [Core.Committed].
@@ -187,7 +176,7 @@ func (c *Core) Seal(expired [][]byte, clean bool) (*Checkpoint, error) {
 
 	checkpoint := &Checkpoint{
 		Position: c.position, State: make([]*kgo.Record, len(records)),
-		Attempts: ch.attempts, Outcomes: ch.outcomes, Dead: ch.dead, Output: ch.output,
+		Attempts: ch.attempts, Outcomes: ch.outcomes, Dead: ch.dead,
 	}
 	for i := range records {
 		checkpoint.State[i] = &records[i]
