@@ -39,3 +39,7 @@ func (t Topics) ProcessorGroup(processor string) string {
 
 // JobGroup is the consumer group that picks the one active owner of a job.
 func (t Topics) JobGroup(job string) string { return string(t) + ".job." + job }
+
+// SinkJob is the job that writes ClickHouse. Its group's offset in partition 0 of each topic has a
+// [PartitionStatus] for that whole topic.
+const SinkJob = "sink"

@@ -50,6 +50,14 @@ func (a *app) dev(cmd *cobra.Command) error {
 		defer broker.Stop()
 		addresses.Kafka = broker.Address
 	}
+	if cfg.ClickHouse.URL == "" {
+		server, err := embedded.StartClickHouse(ctx, filepath.Join(a.dataDir, "clickhouse"), log)
+		if err != nil {
+			return err
+		}
+		defer server.Stop()
+		addresses.ClickHouse = server.URL
+	}
 	useEmbedded(cfg, addresses)
 	if err := dataDir.Announce(addresses); err != nil {
 		return err

@@ -1,17 +1,24 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
 func (a *app) migrateCommand() *cobra.Command {
-	return &cobra.Command{
+	var analystRole bool
+	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create or upgrade the topics and tables",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if analystRole {
+				return a.printAnalystRole(cmd)
+			}
 			cfg, cluster, err := a.connect(cmd)
 			if err != nil {
 				return err
@@ -21,7 +28,42 @@ func (a *app) migrateCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "The Kafka topics %s.* are up to date.\n", cluster.Topics)
-			return nil
+			db, err := a.migrateTables(cmd)
+			if errors.Is(err, errNoService) {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s has no clickhouse.url, so no tables were made.\n", a.configPath)
+				return nil
+			} else if err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "The ClickHouse tables are up to date.")
+			return db.Close()
 		},
 	}
+	cmd.Flags().BoolVar(&analystRole, "analyst-role", false, "make the tables only, and print the SQL for a role that cannot read payloads")
+	return cmd
+}
+
+// migrateTables returns the database, which the caller closes.
+func (a *app) migrateTables(cmd *cobra.Command) (*clickhouse.DB, error) {
+	db, err := a.openClickHouse()
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Migrate(cmd.Context()); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func (a *app) printAnalystRole(cmd *cobra.Command) error {
+	db, err := a.migrateTables(cmd)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	statements, err := db.AnalystStatements(cmd.Context())
+	for _, statement := range statements {
+		fmt.Fprintln(cmd.OutOrStdout(), statement+";")
+	}
+	return err
 }

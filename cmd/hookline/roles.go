@@ -14,6 +14,7 @@ import (
 var roles = []node.Role{
 	{Name: "ingress", Uses: config.Uses{"ingress", "sources"}, Build: buildIngress},
 	{Name: "processors", Uses: config.Uses{"processors"}, Build: buildProcessors},
+	{Name: "sink", Uses: config.Uses{"clickhouse", "sources.*.provider"}, Build: buildSink},
 	// The admin listener runs in every process, so this role has nothing more to start.
 	{Name: "console", Build: func(context.Context, node.Env) ([]node.Component, error) { return nil, nil }},
 }

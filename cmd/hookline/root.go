@@ -10,6 +10,7 @@ import (
 	"github.com/hookline/hookline/internal/config"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/setting"
 )
 
 // app holds the flags that every command takes.
@@ -45,6 +46,7 @@ func newRoot() *cobra.Command {
 		a.migrateCommand(),
 		a.sendCommand(),
 		a.verifyCommand(),
+		a.sqlCommand(),
 		a.statusCommand(),
 		a.dlqCommand(),
 		a.replayCommand(),
@@ -55,6 +57,8 @@ func newRoot() *cobra.Command {
 	)
 	return root
 }
+
+var errNoService = errors.New("no `hookline dev` is running one")
 
 // load reads the parts of the config that a command uses (see [config.Uses]). If it uses "kafka" or
 // "clickhouse" and the file does not say where that is, it gets the one that a running dev has.
@@ -71,8 +75,8 @@ func (a *app) load(uses ...string) (*config.Config, error) {
 		useEmbedded(cfg, addresses)
 	}
 	if missing := missingServices(cfg, uses); len(missing) > 0 {
-		return nil, fmt.Errorf("%s has no %s, and no `hookline dev` is running one in %s: start `hookline dev`, or name its folder with --data-dir",
-			a.configPath, missing[0], a.dataDir)
+		return nil, fmt.Errorf("%s has no %s, and %w in %s: start `hookline dev`, or name its folder with --data-dir",
+			a.configPath, missing[0], errNoService, a.dataDir)
 	}
 	return cfg, nil
 }
@@ -101,11 +105,17 @@ func missingServices(cfg *config.Config, uses config.Uses) []string {
 	if uses.Has("kafka") && len(cfg.Kafka.Brokers) == 0 {
 		missing = append(missing, "kafka.brokers")
 	}
+	if uses.Has("clickhouse") && cfg.ClickHouse.URL == "" {
+		missing = append(missing, "clickhouse.url")
+	}
 	return missing
 }
 
 func useEmbedded(cfg *config.Config, addresses datadir.Addresses) {
 	if len(cfg.Kafka.Brokers) == 0 && addresses.Kafka != "" {
 		cfg.Kafka.Brokers = []string{addresses.Kafka}
+	}
+	if cfg.ClickHouse.URL == "" {
+		cfg.ClickHouse.URL = setting.Secret(addresses.ClickHouse)
 	}
 }

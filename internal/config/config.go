@@ -15,6 +15,7 @@ import (
 	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors/engine"
+	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
 // Config is the whole file.
@@ -27,6 +28,7 @@ type Config struct {
 	Ingress    ingress.Config    `yaml:"ingress"`
 	Sources    providers.Section `yaml:"sources"`
 	Processors handlers.Section  `yaml:"processors"`
+	ClickHouse clickhouse.Config `yaml:"clickhouse"`
 
 	file *setting.File
 }
@@ -47,8 +49,14 @@ func Load(path string, uses Uses) (*Config, error) {
 	if err := cfg.Processors.Check(file); err != nil {
 		return nil, err
 	}
+	if err := cfg.ClickHouse.CheckSources(file.Keys("sources")); err != nil {
+		return nil, file.Locate("clickhouse", err)
+	}
 	return cfg, nil
 }
+
+// Hash tells one version of the file from another.
+func (c *Config) Hash() string { return c.file.Hash() }
 
 // Served builds the processors that are not marked go.
 func (c *Config) Served() ([]engine.Processor, error) { return c.Processors.Served(c.file, c.signer) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/hookline/hookline/internal/config"
 	"github.com/hookline/hookline/internal/console"
 	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/schemas"
 )
 
 // Component is a running part of a role.
@@ -101,6 +103,7 @@ func (n *Node) Run(ctx context.Context) error {
 			return nil
 		})
 	}
+	go n.noteStart(ctx, cluster)
 	for kafka.Sleep(running, 20*time.Millisecond) {
 		if n.ready() == nil {
 			n.OnReady()
@@ -110,6 +113,14 @@ func (n *Node) Run(ctx context.Context) error {
 	<-running.Done()
 	n.Log.Info("stopping: finishing the work in hand")
 	return group.Wait()
+}
+
+func (n *Node) noteStart(ctx context.Context, cluster *kafka.Cluster) {
+	var roles []string
+	for _, role := range n.Roles {
+		roles = append(roles, role.Name)
+	}
+	cluster.Note(ctx, schemas.Change{Kind: schemas.ChangeStart, Detail: strings.Join(roles, ","), Version: n.Version, ConfigHash: n.Config.Hash()})
 }
 
 func (n *Node) build(ctx context.Context, env Env) ([]named, error) {

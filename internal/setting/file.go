@@ -14,6 +14,7 @@ package setting
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,11 @@ const maxFileBytes = 4 << 20
 type File struct {
 	name string
 	root *yaml.Node
+	sum  [sha256.Size]byte
 }
+
+// Hash is the start of the SHA-256 of the file as it is written.
+func (f *File) Hash() string { return fmt.Sprintf("%x", f.sum[:6]) }
 
 // Load reads and parses a file.
 func Load(path string) (*File, error) {
@@ -54,7 +59,7 @@ func Load(path string) (*File, error) {
 
 // Parse parses text. The name is for errors.
 func Parse(name string, text []byte) (*File, error) {
-	file := &File{name: name, root: &yaml.Node{Kind: yaml.MappingNode}}
+	file := &File{name: name, sum: sha256.Sum256(text), root: &yaml.Node{Kind: yaml.MappingNode}}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var document yaml.Node

@@ -1,0 +1,174 @@
+// Package redact blanks chosen fields in a payload and leaves every other byte as it is.
+package redact
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Mark replaces a redacted value.
+const Mark = "[redacted]"
+
+// Fields is a set of fields to redact. Each is a dotted path that may start at any depth, passes
+// through lists, and has * for any one key: "email" is every email, and "customer.email" only those
+// of a customer.
+type Fields struct {
+	paths [][]string
+	// names holds each path's last named key. A payload with none of them needs no closer look.
+	names [][]byte
+}
+
+// Compile checks and prepares paths.
+func Compile(paths ...string) (Fields, error) {
+	var f Fields
+	for _, path := range paths {
+		keys := strings.Split(path, ".")
+		named := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "*" })
+		// Anything else would match nothing, and so leak in silence.
+		if len(named) == 0 || slices.ContainsFunc(named, func(key string) bool { return !plainKey(key) }) {
+			return f, fmt.Errorf("%q is not a field: write keys with dots between, such as email or data.object.email, with no index for a list and * for any one key", path)
+		}
+		f.paths = append(f.paths, keys)
+		f.names = append(f.names, []byte(named[len(named)-1]))
+	}
+	return f, nil
+}
+
+func plainKey(key string) bool {
+	return key != "" && key != "$" && key != "#" && !strings.ContainsAny(key, `*[]"\,`) && strings.TrimSpace(key) == key &&
+		strings.Trim(key, "0123456789") != ""
+}
+
+// Result says what became of a payload.
+type Result string
+
+// The results of redacting.
+const (
+	Whole    Result = "whole"
+	Redacted Result = "redacted"
+	// None is for a payload that names a field but is neither JSON nor a form, so that its value cannot be found.
+	None Result = "none"
+)
+
+// Apply redacts JSON, even if it is cut short, and forms, with any JSON in their values. It never
+// changes payload, and returns it as it is if there is nothing to redact.
+func (f Fields) Apply(payload []byte) ([]byte, Result) {
+	switch {
+	case len(f.paths) == 0:
+		return payload, Whole
+	case isJSON(payload):
+		return f.json(payload)
+	case isForm(payload):
+		return f.form(payload)
+	case f.named(payload):
+		return nil, None
+	}
+	return payload, Whole
+}
+
+func (f Fields) named(payload []byte) bool {
+	return slices.ContainsFunc(f.names, func(name []byte) bool { return bytes.Contains(payload, name) })
+}
+
+func (f Fields) match(keys []string) bool {
+	return slices.ContainsFunc(f.paths, func(path []string) bool {
+		// The last key first: it is the one that differs.
+		for i := 1; i <= len(path); i++ {
+			if i > len(keys) || path[len(path)-i] != "*" && path[len(path)-i] != keys[len(keys)-i] {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func isJSON(payload []byte) bool {
+	text := bytes.TrimLeft(payload, " \t\r\n\ufeff")
+	return len(text) > 0 && (text[0] == '{' || text[0] == '[')
+}
+
+func isForm(payload []byte) bool {
+	return bytes.IndexByte(payload, '=') > 0 && !bytes.ContainsAny(bytes.TrimSpace(payload), " \n\"<")
+}
+
+var bracketsToDots = strings.NewReplacer("[", ".", "]", "")
+
+func (f Fields) form(payload []byte) ([]byte, Result) {
+	out, result := make([]byte, 0, len(payload)), Whole
+	for pair := range strings.SplitSeq(string(payload), "&") {
+		rawName, rawValue, _ := strings.Cut(pair, "=")
+		name, badName := url.QueryUnescape(rawName)
+		value, badValue := url.QueryUnescape(rawValue)
+		if (badName != nil || badValue != nil) && f.named([]byte(pair)) {
+			return nil, None
+		}
+		if f.matchWithin(strings.Split(bracketsToDots.Replace(name), ".")) {
+			pair, result = rawName+"="+url.QueryEscape(Mark), Redacted
+		} else if inner := []byte(value); isJSON(inner) {
+			if inner, r := f.json(inner); r == Redacted {
+				pair, result = rawName+"="+url.QueryEscape(string(inner)), Redacted
+			}
+		}
+		out = append(append(out, pair...), '&')
+	}
+	return out[:len(out)-1], result
+}
+
+// matchWithin reports whether a form's field, or one that holds it, is to be redacted.
+func (f Fields) matchWithin(keys []string) bool {
+	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Trim(key, "0123456789") == "" })
+	for n := range keys {
+		if f.match(keys[:n+1]) {
+			return true
+		}
+	}
+	return false
+}
+
+// json makes one pass and does not recurse, so depth costs nothing more than length.
+func (f Fields) json(payload []byte) ([]byte, Result) {
+	// A key can be spelled with escapes.
+	if !f.named(payload) && !bytes.Contains(payload, []byte(`\u`)) && !bytes.Contains(payload, []byte(`\/`)) {
+		return payload, Whole
+	}
+	text := sharedString(payload)
+	var out []byte
+	copied := 0
+	keys := make([]string, 0, 16) // the current key of each open object
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '{':
+			keys = append(keys, "")
+		case '}':
+			keys = keys[:max(len(keys)-1, 0)]
+		case '"':
+			end := stringEnd(text, i)
+			colon := skipSpace(text, end)
+			if colon < len(text) && text[colon] == ':' && len(keys) > 0 {
+				key := text[i+1 : end-1]
+				if strings.IndexByte(key, '\\') >= 0 {
+					key = gjson.Parse(text[i:end]).Str
+				}
+				if keys[len(keys)-1] = key; f.match(keys) {
+					start := skipSpace(text, colon+1)
+					// A null hides nothing, and says that the field was not set.
+					if end = valueEnd(text, start); text[start:end] != "null" {
+						out = slices.Grow(out, len(text)-copied+len(Mark)+2)
+						out = append(append(out, text[copied:start]...), `"`+Mark+`"`...)
+						copied = end
+					}
+				}
+			}
+			i = end - 1
+		}
+	}
+	if out == nil {
+		return payload, Whole
+	}
+	return append(out, text[copied:]...), Redacted
+}

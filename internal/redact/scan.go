@@ -1,0 +1,47 @@
+package redact
+
+import (
+	"strings"
+	"unsafe"
+)
+
+// sharedString spares a copy of each payload. Nothing keeps the string.
+func sharedString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func skipSpace(text string, i int) int {
+	for i < len(text) && text[i] <= ' ' {
+		i++
+	}
+	return i
+}
+
+// stringEnd returns the index after the JSON string that opens at start, or the end of the text.
+func stringEnd(text string, start int) int {
+	for i := start + 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
+		}
+	}
+	return len(text)
+}
+
+// valueEnd returns the index after the JSON value that begins at start, or the end of the text.
+func valueEnd(text string, start int) int {
+	depth := 0
+	for i := start; i < len(text); i++ {
+		switch c := text[i]; {
+		case depth == 0 && strings.IndexByte(",}] \t\r\n", c) >= 0:
+			return i
+		case c == '"':
+			i = stringEnd(text, i) - 1
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return len(text)
+}

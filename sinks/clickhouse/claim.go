@@ -1,0 +1,100 @@
+package clickhouse
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+// claim names the offsets of one batch: by partition, from starts up to but not including ends.
+//
+// It is stored before the batch is inserted, and it is the sink's only position. Keeping it in
+// ClickHouse, and not in group offsets, means that it cannot expire or be reset, and that an empty
+// or restored database is filled from Kafka from just where it stands.
+type claim struct {
+	number       uint64
+	starts, ends []int64
+}
+
+// empty reports whether there is nothing to insert, or to repeat.
+func (c claim) empty() bool { return slices.Equal(c.starts, c.ends) }
+
+func (c claim) equal(other claim) bool {
+	return c.number == other.number && slices.Equal(c.starts, other.starts) && slices.Equal(c.ends, other.ends)
+}
+
+var errOvertaken = errors.New("another sink has written since this one did, or the database was replaced")
+
+// latestClaim returns a stream's claim, whose number is 0 if it has none.
+func (db *DB) latestClaim(ctx context.Context, stream string) (claim, error) {
+	var c claim
+	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"select_sequential_consistency": 1}))
+	err := db.QueryRow(ctx, "SELECT number, starts, ends FROM sink_batches WHERE stream = ? ORDER BY rank DESC LIMIT 1", stream).Scan(&c.number, &c.starts, &c.ends)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return c, fmt.Errorf("read sink_batches: %w", err)
+	}
+	return c, nil
+}
+
+// claimAfter stores next if last is still the stream's claim. Of two sinks that try at once, as when
+// a frozen one wakes, ClickHouse drops the second's row as a duplicate, and that one gets errOvertaken.
+func (db *DB) claimAfter(ctx context.Context, stream string, last, next claim) error {
+	held, err := db.latestClaim(ctx, stream)
+	if err != nil {
+		return err
+	}
+	if !held.equal(last) {
+		return errOvertaken
+	}
+	token := fmt.Sprintf("%s/%d", stream, next.number)
+	// The second token is for a server that crashed having noted the first, but not stored its row.
+	for _, token := range []string{token, token + time.Now().UTC().Format("/2006-01-02T15:04")} {
+		err := db.insert(ctx, "sink_batches", "stream, number, starts, ends", token, func(batch driver.Batch) error {
+			return batch.Append(stream, next.number, next.starts, next.ends)
+		})
+		if err == nil {
+			held, err = db.latestClaim(ctx, stream)
+		}
+		if err != nil || held.equal(next) {
+			return err
+		}
+		if !held.equal(last) {
+			break
+		}
+	}
+	return errOvertaken
+}
+
+// insert makes one insert. Repeated with the same token, it adds rows only to those of the table and
+// its rollups that lack them.
+func (db *DB) insert(ctx context.Context, table, columns, token string, fill func(driver.Batch) error) error {
+	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{
+		"insert_deduplicate":                                 1,
+		"insert_deduplication_token":                         token,
+		"deduplicate_blocks_in_dependent_materialized_views": 1,
+		"async_insert":                                       0,
+		// A user's profile must not let a rollup fail in silence.
+		"materialized_views_ignore_errors": 0,
+		// A backlog of little traffic can span more than the default of 100 days.
+		"max_partitions_per_insert_block": 0,
+		// With replicas, a majority has the rows before the sink goes on. One server ignores these.
+		"insert_quorum": "auto", "insert_quorum_parallel": 0,
+	}))
+	batch, err := db.PrepareBatch(ctx, "INSERT INTO "+table+" ("+columns+")")
+	if err == nil {
+		defer batch.Close()
+		if err = fill(batch); err == nil {
+			err = batch.Send()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("insert into %s: %w", table, err)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package clickhouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/hookline/hookline/internal/setting"
+)
+
+// DB is a pool of connections to hookline's database.
+type DB struct {
+	ch.Conn
+	cfg     Config
+	options *ch.Options
+}
+
+func parseURL(url setting.Secret) (*ch.Options, error) {
+	// The parser's own errors quote the URL, with its password.
+	options, err := ch.ParseDSN(strings.TrimSpace(url.Reveal()))
+	if err != nil || len(options.Addr) == 0 {
+		return nil, errors.New("write it as clickhouse://user:password@host:9000/database, with any of @ / : # ? % in the password percent-encoded")
+	}
+	if options.Protocol != ch.Native {
+		return nil, errors.New("use the native protocol: clickhouse://host:9000/database, or clickhouse://host:9440/database?secure=true for TLS")
+	}
+	return options, nil
+}
+
+// Open prepares a pool. It does not wait for the server: see [DB.Check].
+func Open(cfg Config) (*DB, error) {
+	options, err := parseURL(cfg.URL)
+	if err != nil {
+		return nil, fmt.Errorf("clickhouse.url: %w", err)
+	}
+	if options.DialTimeout == 0 {
+		options.DialTimeout = 5 * time.Second // the driver's 30 s would hold up the alert that it is down
+	}
+	if options.Settings == nil {
+		options.Settings = ch.Settings{}
+	}
+	// By default only parts of over a million rows use the indexes on event and object IDs.
+	options.Settings["min_table_rows_to_use_projection_index"] = 0
+	conn, err := ch.Open(options)
+	if err != nil {
+		return nil, fmt.Errorf("clickhouse.url: %w", err)
+	}
+	return &DB{Conn: conn, cfg: cfg, options: options}, nil
+}
+
+// Check reports whether the server answers, and lets us into the database.
+func (db *DB) Check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	err := db.Ping(ctx)
+	if err == nil {
+		return nil
+	}
+	way := "start it, or mend clickhouse.url"
+	if HasCode(err, unknownDatabase) {
+		way = "run hookline migrate"
+	} else if _, answered := errors.AsType[*ch.Exception](err); answered {
+		way = "mend clickhouse.url"
+	}
+	return fmt.Errorf("cannot use ClickHouse at %s: %w: %s", strings.Join(db.options.Addr, ", "), err, way)
+}
+
+const unknownDatabase = 81
+
+// HasCode reports whether err is ClickHouse's error with that code.
+func HasCode(err error, code int32) bool {
+	exception, ok := errors.AsType[*ch.Exception](err)
+	return ok && exception.Code == code
+}

@@ -1,0 +1,118 @@
+package clickhouse
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
+
+	tables "github.com/hookline/hookline/schemas/clickhouse"
+)
+
+// oldestServer is the first long-term release with projections as indexes.
+var oldestServer = proto.Version{Major: 26, Minor: 3}
+
+// Migrate creates or upgrades the database and its tables, and sets their TTLs. Any number of
+// processes may run it at once: each runs every statement that is not recorded as done, in order,
+// and every statement is safe to repeat.
+func (db *DB) Migrate(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute) // DDL on a cluster waits 3 minutes for a replica
+	defer cancel()
+	layout, err := db.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	var version uint32
+	var ttls string
+	if err := db.QueryRow(ctx, "SELECT max(version), argMaxIf(name, applied_at, schema_migrations.version = 0) FROM schema_migrations").Scan(&version, &ttls); err != nil {
+		return fmt.Errorf("read schema_migrations: %w", err)
+	}
+	migrations := tables.Migrations(layout)
+	// A later release's migrations only add, so that this one can go on writing during its rollout.
+	for ; int(version) < len(migrations); version++ {
+		if err := db.apply(ctx, version+1, migrations[version]); err != nil {
+			return err
+		}
+	}
+	kept := db.cfg.Retention
+	retention := tables.Retention{Layout: layout, PayloadDays: int(kept.Payloads / day), RowDays: int(kept.Rows / day), RollupDays: int(kept.Rollups / day)}
+	name := fmt.Sprintf("payloads %dd, rows %dd, rollups %dd, schema %d", retention.PayloadDays, retention.RowDays, retention.RollupDays, version)
+	if name == ttls || int(version) > len(migrations) {
+		return nil
+	}
+	if ttls == "" { // no sink has written yet, so there is no part to bring up to date
+		ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"materialize_ttl_after_modify": 0}))
+	}
+	return db.apply(ctx, 0, tables.Migration{Name: name, Statements: retention.Statements()})
+}
+
+// prepare makes the database and the table of migrations, and finds which engines to use.
+func (db *DB) prepare(ctx context.Context) (tables.Layout, error) {
+	layout := tables.Layout{Cluster: db.cfg.Cluster}
+	err := db.Check(ctx)
+	if HasCode(err, unknownDatabase) {
+		err = db.createDatabase(ctx, layout)
+	}
+	if err != nil {
+		return layout, err
+	}
+	server, err := db.ServerVersion()
+	if err != nil {
+		return layout, err
+	}
+	if !proto.CheckMinVersion(oldestServer, server.Version) {
+		return layout, fmt.Errorf("ClickHouse is version %s: upgrade it to %d.%d or later", server.Version, oldestServer.Major, oldestServer.Minor)
+	}
+	var engine string
+	if err := db.QueryRow(ctx, "SELECT engine FROM system.databases WHERE name = currentDatabase()").Scan(&engine); err != nil {
+		return layout, fmt.Errorf("look up the database's engine: %w", err)
+	}
+	layout = layoutFor(engine, db.cfg.Cluster)
+	if err := db.Exec(ctx, tables.Ledger(layout)); err != nil {
+		return layout, fmt.Errorf("create schema_migrations: %w", err)
+	}
+	return layout, nil
+}
+
+// layoutFor chooses by the database's engine. Replicated and Cloud's Shared spread DDL themselves,
+// and Cloud turns a Replicated table engine into its own.
+func layoutFor(databaseEngine, cluster string) tables.Layout {
+	if databaseEngine == "Replicated" || databaseEngine == "Shared" {
+		return tables.Layout{Replicas: true}
+	}
+	return tables.Layout{Cluster: cluster, Replicas: cluster != ""}
+}
+
+func (db *DB) createDatabase(ctx context.Context, layout tables.Layout) error {
+	options := *db.options
+	options.Auth.Database = "system"
+	conn, err := ch.Open(&options)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	name := db.options.Auth.Database
+	if err := conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+quoteName(name)+" "+layout.OnCluster()); err != nil {
+		return fmt.Errorf("ClickHouse has no database %s, and making it failed: %w: make it, or mend clickhouse.url", name, err)
+	}
+	return nil
+}
+
+func (db *DB) apply(ctx context.Context, version uint32, migration tables.Migration) error {
+	for i, statement := range migration.Statements {
+		if err := db.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("ClickHouse migration %q, statement %d: %w", migration.Name, i+1, err)
+		}
+	}
+	if err := db.Exec(ctx, "INSERT INTO schema_migrations (version, name) SELECT ?, ?", version, migration.Name); err != nil {
+		return fmt.Errorf("record ClickHouse migration %q: %w", migration.Name, err)
+	}
+	return nil
+}
+
+var nameEscaper = strings.NewReplacer(`\`, `\\`, "`", "\\`")
+
+func quoteName(name string) string { return "`" + nameEscaper.Replace(name) + "`" }

@@ -1,0 +1,135 @@
+package clickhouse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// recover repeats the last claimed batch, which may or may not have been inserted, and returns the
+// offsets to go on from.
+func (w *writer) recover(ctx context.Context) ([]int64, error) {
+	err := w.migrate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if w.described, err = w.cluster.Describe(ctx, w.topic); err != nil {
+		return nil, err
+	}
+	w.stream = w.topic + "/" + w.described.ID
+	if w.last, err = w.db.latestClaim(ctx, w.stream); err != nil {
+		return nil, err
+	}
+	first, err := w.cluster.Starts(ctx, w.topic)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := w.cluster.Ends(ctx, w.topic)
+	if err != nil {
+		return nil, err
+	}
+	if w.last.number == 0 {
+		// With a claim from the start, retention cannot overtake the first batch unseen.
+		return first, w.settle(ctx, first)
+	}
+	if len(first) < len(w.last.ends) || len(ends) != len(first) {
+		return nil, fmt.Errorf("topic %s is listed with %d partitions, and had %d", w.topic, len(first), len(w.last.ends))
+	}
+	// A new partition is read from 0.
+	padded := func(offsets []int64) []int64 {
+		return slices.Concat(offsets, make([]int64, len(first)-len(offsets)))
+	}
+	claimedFrom, claimedTo := padded(w.last.starts), padded(w.last.ends)
+	if w.compacted {
+		for p := range claimedFrom {
+			claimedFrom[p] = min(max(claimedFrom[p], first[p]), ends[p])
+		}
+		return claimedFrom, nil
+	}
+
+	from := slices.Clone(claimedTo)
+	for p := range from {
+		var lost gap
+		switch {
+		case first[p] > claimedFrom[p]:
+			lost = gap{offset: claimedFrom[p], records: first[p] - claimedFrom[p], why: "Kafka deleted these before the sink had finished with them"}
+			from[p] = max(from[p], first[p])
+		case ends[p] < claimedTo[p]:
+			// An open transaction holds the committed end back, but never below what was read before it.
+			lost = gap{offset: ends[p], records: claimedTo[p] - ends[p], why: "Kafka no longer has these, which the sink had read: its log was cut back"}
+			from[p], claimedTo[p] = ends[p], ends[p]
+		default:
+			continue
+		}
+		lost.kind, lost.partition = gapLost, int32(p)
+		if err := w.report(ctx, fmt.Sprintf("%s/%d/%d", w.stream, p, lost.offset), []gap{lost}); err != nil {
+			return nil, err
+		}
+	}
+	var records []*kgo.Record
+	for record, err := range w.cluster.ScanRange(ctx, w.topic, claimedFrom, claimedTo) {
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, record)
+	}
+	if err := w.store(ctx, records); err != nil {
+		return nil, err
+	}
+	return from, w.settle(ctx, from)
+}
+
+// settle stores that nothing before offsets is left to do.
+func (w *writer) settle(ctx context.Context, offsets []int64) error {
+	if w.last.empty() && slices.Equal(w.last.ends, offsets) {
+		return nil
+	}
+	return w.claim(ctx, offsets, offsets)
+}
+
+// The kinds of gap.
+const (
+	gapUnreadable = "unreadable"
+	gapLost       = "lost"
+)
+
+// gap is a row of sink_gaps.
+type gap struct {
+	kind, why       string
+	partition       int32
+	offset, records int64
+}
+
+// report makes gaps known: in their table, from which an alert fires, in a metric and in the log.
+func (w *writer) report(ctx context.Context, token string, gaps []gap) error {
+	if len(gaps) == 0 {
+		return nil
+	}
+	now := time.Now()
+	err := w.db.insert(ctx, "sink_gaps", "at, topic, kafka_partition, kafka_offset, records, kind, error", token, func(batch driver.Batch) error {
+		for _, g := range gaps {
+			if err := batch.Append(now, w.topic, uint32(g.partition), uint64(g.offset), uint64(g.records), g.kind, g.why); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var records int64
+	for _, g := range gaps {
+		records += g.records
+	}
+	first := gaps[0]
+	w.metrics.gaps.WithLabelValues(w.name, first.kind).Add(float64(records))
+	w.log.Error("ClickHouse lacks some records: see the sink_gaps table", "topic", w.topic, "kind", first.kind, "records", records,
+		"partition", first.partition, "offset", first.offset, "error", first.why)
+	return nil
+}

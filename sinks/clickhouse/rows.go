@@ -1,0 +1,168 @@
+package clickhouse
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/internal/redact"
+	"github.com/hookline/hookline/schemas"
+)
+
+// table says how the records of one topic become rows.
+type table struct {
+	name, topic, columns string
+	// compacted is set where a range of offsets cannot be read the same way twice. The table's engine
+	// must then make a repeated row harmless.
+	compacted bool
+	// add appends a record's rows. If the record is damaged it appends what it can, and returns an [unreadable].
+	add func(driver.Batch, *kgo.Record) error
+}
+
+// unreadable is a fault of one record, which no retry will mend.
+type unreadable struct{ error }
+
+func (u unreadable) Unwrap() error { return u.error }
+
+func damaged(err error) error {
+	if err == nil {
+		return nil
+	}
+	return unreadable{err}
+}
+
+func allTables(topics schemas.Topics, c censor) []table {
+	return []table{{
+		name: "deliveries", topic: topics.Deliveries(), add: packed(schemas.Deliveries, addDelivery),
+		columns: "delivery_id, received_at, source, outcome, reason, status, latency_ms, count, events, event_id, event_type, body_bytes, hung_up, remote",
+	}, {
+		name: "events", topic: topics.Events(), add: c.addEvent,
+		columns: "delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id, version, origin, replay_for, " +
+			"kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload",
+	}, {
+		name: "attempts", topic: topics.Attempts(), add: packed(schemas.Attempts, c.addAttempt),
+		columns: "delivery_id, at, received_at, processor, source, tenant, event_id, event_type, object_id, origin, " +
+			"attempt, outcome, stale, error_class, error, status, latency_ms, response",
+	}, {
+		name: "dead_letter_versions", topic: topics.DLQ(), add: c.addDeadLetter, compacted: true,
+		columns: "id, at, processor, delivery_id, received_at, source, tenant, event_id, event_type, object_id, " +
+			"status, attempts, error_class, error, resolved_at, resolved_by, payload_kept, payload, removed, kafka_offset",
+	}, {
+		name: "changes", topic: topics.Changes(), add: addChange,
+		columns: "at, kind, source, processor, actor, host, detail, version, config_hash",
+	}}
+}
+
+func packed[Row schemas.Delivery | schemas.Attempt](unpack func([]byte) iter.Seq2[Row, error], add func(driver.Batch, Row) error) func(driver.Batch, *kgo.Record) error {
+	return func(batch driver.Batch, record *kgo.Record) error {
+		for row, err := range unpack(record.Value) {
+			if err != nil {
+				return damaged(err)
+			}
+			if err := add(batch, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// checkTime refuses a time that would wrap round in a date, or that a TTL would delete at once.
+func checkTime(t time.Time) error {
+	const year2000, year2080 = 946684800, 3471292800
+	if seconds := t.Unix(); seconds < year2000 || seconds > year2080 {
+		return damaged(fmt.Errorf("a row's time is in the year %d", t.Year()))
+	}
+	return nil
+}
+
+func milliseconds(d time.Duration) float32 { return float32(float64(d) / float64(time.Millisecond)) }
+
+func addDelivery(batch driver.Batch, d schemas.Delivery) error {
+	if err := checkTime(d.ReceivedAt); err != nil {
+		return err
+	}
+	return batch.Append(d.ID, d.ReceivedAt, d.Source, string(d.Outcome), d.Reason, uint16(d.Status), milliseconds(d.Latency),
+		uint64(max(d.Count, 1)), uint32(d.Events), d.EventID, d.EventType, uint64(max(d.BodyBytes, 0)), d.HungUp, d.Remote)
+}
+
+func (c censor) addAttempt(batch driver.Batch, a schemas.Attempt) error {
+	if err := checkTime(a.At); err != nil {
+		return err
+	}
+	var response []byte
+	if a.Response != "" {
+		response, _ = c.apply(a.Source, []byte(a.Response))
+	}
+	return batch.Append(a.DeliveryID, a.At, a.ReceivedAt, a.Processor, a.Source, a.Tenant, a.EventID, a.EventType, a.ObjectID, string(a.Origin),
+		uint32(a.Number), string(a.Outcome), a.Stale, string(a.ErrorClass), a.Error, uint16(a.Status), milliseconds(a.Latency), response)
+}
+
+func (c censor) addEvent(batch driver.Batch, record *kgo.Record) error {
+	// A record that another program wrote gives an event and an error. Processors see it, so it gets a row.
+	e, fault := schemas.ParseEvent(record)
+	if e.ID == "" {
+		return damaged(fault)
+	}
+	if err := checkTime(e.ReceivedAt); err != nil {
+		return err
+	}
+	payload, kept := c.apply(e.Source, e.Payload)
+	var headers strings.Builder
+	if kept != redact.None {
+		for _, h := range e.Headers {
+			headers.WriteString(h.Name + ": " + h.Value + "\n")
+		}
+	}
+	var version *int64
+	if e.Version.Known {
+		version = new(e.Version.Value)
+	}
+	replayFor := ""
+	if e.Replay != nil {
+		replayFor = e.Replay.Processor
+	}
+	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor,
+		uint32(record.Partition), uint64(record.Offset), uint32(len(e.Payload)), string(kept), headers.String(), payload); err != nil {
+		return err
+	}
+	return damaged(fault)
+}
+
+func (c censor) addDeadLetter(batch driver.Batch, record *kgo.Record) error {
+	d := schemas.DeadLetter{At: record.Timestamp}
+	// A letter has headers even if its payload is empty.
+	removed := record.Value == nil && len(record.Headers) == 0
+	if !removed {
+		var err error
+		if d, err = schemas.ParseDeadLetter(record); err != nil {
+			return damaged(err)
+		}
+	}
+	if err := checkTime(d.At); err != nil {
+		return err
+	}
+	var resolvedAt *time.Time
+	if !d.ResolvedAt.IsZero() {
+		resolvedAt = &d.ResolvedAt
+	}
+	e := &d.Event
+	payload, kept := c.apply(e.Source, e.Payload)
+	return batch.Append(record.Key, d.At, d.Processor, e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectID,
+		string(d.Status), uint32(d.Attempts), string(d.ErrorClass), d.Error, resolvedAt, d.ResolvedBy, string(kept), payload, removed, uint64(record.Offset))
+}
+
+func addChange(batch driver.Batch, record *kgo.Record) error {
+	c, err := schemas.ParseChange(record)
+	if err != nil {
+		return damaged(err)
+	}
+	if err := checkTime(c.At); err != nil {
+		return err
+	}
+	return batch.Append(c.At, string(c.Kind), c.Source, c.Processor, c.Actor, c.Host, c.Detail, c.Version, c.ConfigHash)
+}
