@@ -2,13 +2,12 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/internal/kafka"
@@ -130,11 +129,8 @@ func (o *Ops) fill(ctx context.Context, s *Status, facts kafka.Facts) error {
 		s.Pause = &pause
 	}
 	name := o.cluster.Topics.ProcessorGroup(s.Processor)
-	groups, err := o.cluster.Admin.DescribeGroups(ctx, name)
-	if err == nil {
-		err = groups.Error()
-	}
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	groups, err := askCoordinator(ctx, func() (kadm.DescribedGroups, error) { return o.cluster.Admin.DescribeGroups(ctx, name) })
+	if err != nil {
 		return fmt.Errorf("describe group %s: %w", name, err)
 	}
 	s.Replicas = len(groups[name].Members)
