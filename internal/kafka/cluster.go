@@ -8,7 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"strings"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -25,8 +26,13 @@ type Cluster struct {
 	Admin  *kadm.Client
 	Shared *kgo.Client
 
-	cfg Config
-	log *slog.Logger
+	cfg      Config
+	log      *slog.Logger
+	security []kgo.Opt
+	growth   growthCheck
+	// migrated is closed by the first [Cluster.Migrate] that succeeds.
+	migrated     chan struct{}
+	noteMigrated func()
 }
 
 // Connect prepares clients for cfg. It does not wait for a broker: see [Cluster.Ping].
@@ -34,8 +40,12 @@ func Connect(cfg Config, log *slog.Logger) (*Cluster, error) {
 	if len(cfg.Brokers) == 0 {
 		return nil, errors.New("kafka.brokers is empty: name at least one broker")
 	}
-	c := &Cluster{Topics: schemas.Topics(cfg.TopicPrefix), cfg: cfg, log: log}
+	c := &Cluster{Topics: schemas.Topics(cfg.TopicPrefix), cfg: cfg, log: log, migrated: make(chan struct{})}
+	c.noteMigrated = sync.OnceFunc(func() { close(c.migrated) })
 	var err error
+	if c.security, err = cfg.security(); err != nil {
+		return nil, err
+	}
 	if c.Shared, err = c.Client("admin", kgo.ProducerLinger(0)); err != nil {
 		return nil, err
 	}
@@ -52,7 +62,7 @@ func (c *Cluster) Config() Config { return c.cfg }
 // Client returns a new client: an idempotent producer with acks=all that partitions keys as the
 // Java client does, and a consumer of committed records. opts override these.
 func (c *Cluster) Client(role string, opts ...kgo.Opt) (*kgo.Client, error) {
-	client, err := kgo.NewClient(append([]kgo.Opt{
+	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(c.cfg.Brokers...),
 		kgo.ClientID("hookline-" + role),
 		kgo.WithLogger(quietLogger{kslog.New(c.log.With("client", role))}),
@@ -63,7 +73,7 @@ func (c *Cluster) Client(role string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
 		kgo.ProducerBatchMaxBytes(int32(c.cfg.MaxMessageBytes)),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-	}, opts...)...)
+	}, c.security, opts)...)
 	if err != nil {
 		return nil, fmt.Errorf("kafka client: %w", err)
 	}
@@ -89,7 +99,7 @@ func (c *Cluster) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if err := c.Shared.Ping(ctx); err != nil {
-		return fmt.Errorf("%w at %s: %w", ErrUnreachable, strings.Join(c.cfg.Brokers, ", "), err)
+		return c.Diagnose(err)
 	}
 	return nil
 }

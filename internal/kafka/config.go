@@ -28,6 +28,9 @@ type Config struct {
 	SessionTimeout time.Duration `yaml:"session_timeout"`
 	// Accept names the topic settings that may be weaker than hookline asks for.
 	Accept []string `yaml:"accept"`
+
+	TLS  *setting.ClientTLS `yaml:"tls"`
+	SASL *SASL              `yaml:"sasl"`
 }
 
 // Defaults implements the setting package's hook.
@@ -73,6 +76,9 @@ func (c *Config) Validate() error {
 	}
 	if c.SessionTimeout < time.Second {
 		errs = append(errs, setting.Invalid("session_timeout", "must be at least 1s, and no less than the brokers' group.min.session.timeout.ms"))
+	}
+	if c.SASL != nil && c.TLS == nil && (c.SASL.Mechanism == saslPlain || c.SASL.Mechanism == saslOAuth) {
+		errs = append(errs, setting.Invalid("sasl", "%s sends its secret as it is: add `tls: true`, or `tls: false` if the network is encrypted already", c.SASL.Mechanism))
 	}
 	for _, name := range c.Accept {
 		if !slices.Contains(acceptable, name) {

@@ -73,6 +73,11 @@ func (c *Cluster) writeFact(ctx context.Context, key string, value []byte) error
 func (c *Cluster) Write(ctx context.Context, records ...*kgo.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, scanPatience)
 	defer cancel()
+	if len(records) > 0 && records[0].Topic == c.Topics.Events() {
+		if err := c.notGrowing(ctx); err != nil {
+			return err
+		}
+	}
 	// One cancelled context would fail other callers' records on the same partition.
 	detached := context.WithoutCancel(ctx)
 	results := make(chan error, len(records))

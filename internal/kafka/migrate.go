@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"golang.org/x/time/rate"
 
 	"github.com/hookline/hookline/schemas"
 )
@@ -17,6 +19,19 @@ import (
 // processor that is new. Every role calls it before it takes work, so that a processor's start lies
 // before the first event meant for it. Any number of processes may run it at once.
 func (c *Cluster) Migrate(ctx context.Context, processors []string) error {
+	err := c.migrate(ctx, processors)
+	if err == nil {
+		c.noteMigrated()
+	} else if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		err = fmt.Errorf("%w: `hookline migrate --print` lists the topics and ACLs to ask for", err)
+	}
+	return err
+}
+
+// Migrated is closed once [Cluster.Migrate] has succeeded. Until then no event may be written.
+func (c *Cluster) Migrated() <-chan struct{} { return c.migrated }
+
+func (c *Cluster) migrate(ctx context.Context, processors []string) error {
 	if err := c.Ping(ctx); err != nil {
 		return err
 	}
@@ -35,22 +50,27 @@ func (c *Cluster) Migrate(ctx context.Context, processors []string) error {
 		}
 		faults = append(faults, weaknesses(topic, spec, c.cfg.Accept), c.mismatch(topic, events))
 	}
-	if err := errors.Join(faults...); err != nil {
+	facts, err := c.Facts(ctx)
+	if err == nil && GrowthOf(facts).Step == schemas.GrowthSplit {
+		return ErrGrowing // until it is done, the topics' counts may differ
+	}
+	if err := cmp.Or(errors.Join(faults...), err); err != nil {
 		return err
 	}
-	return c.noteStarts(ctx, processors)
+	return c.noteStarts(ctx, facts, processors)
 }
 
 // MigrateWhenUp is [Cluster.Migrate] for a process that starts: it waits for Kafka, since exiting
 // would only turn an outage into a crash loop.
 func (c *Cluster) MigrateWhenUp(ctx context.Context, processors []string) error {
+	sometimes := rate.Sometimes{Interval: 10 * time.Second}
 	for fails := 1; ; fails++ {
 		err := c.Migrate(ctx, processors)
-		if !errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
+		if !Passing(err) || ctx.Err() != nil {
 			return err
 		}
-		c.log.Warn("waiting for Kafka", "error", err)
-		Sleep(ctx, Backoff(fails, 500*time.Millisecond, 10*time.Second))
+		sometimes.Do(func() { c.log.Warn("waiting for Kafka", "error", err) })
+		Sleep(ctx, Backoff(fails, 500*time.Millisecond, 3*time.Second))
 	}
 }
 
@@ -79,11 +99,7 @@ func (c *Cluster) mismatch(topic, events Topic) error {
 	return nil
 }
 
-func (c *Cluster) noteStarts(ctx context.Context, processors []string) error {
-	facts, err := c.Facts(ctx)
-	if err != nil {
-		return err
-	}
+func (c *Cluster) noteStarts(ctx context.Context, facts Facts, processors []string) (err error) {
 	for _, name := range processors {
 		if _, known, err := StartOf(facts, name); err != nil {
 			return err

@@ -16,6 +16,8 @@ const day = 24 * time.Hour
 type Config struct {
 	// URL is a clickhouse-go DSN. If it is empty, dev runs a server of its own.
 	URL setting.Secret `yaml:"url"`
+	// TLS is needed only beyond the URL's secure=true: for a private authority or a client certificate.
+	TLS *setting.ClientTLS `yaml:"tls"`
 	// Cluster names a cluster of one shard, on all of whose replicas the tables are made. ClickHouse
 	// Cloud and a database with the Replicated engine need none.
 	Cluster   string    `yaml:"cluster"`

@@ -37,6 +37,11 @@ func Open(cfg Config) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("clickhouse.url: %w", err)
 	}
+	if encryption, err := cfg.TLS.Client(); err != nil {
+		return nil, fmt.Errorf("clickhouse.tls: %w", err)
+	} else if encryption != nil {
+		options.TLS = encryption
+	}
 	if options.DialTimeout == 0 {
 		options.DialTimeout = 5 * time.Second // the driver's 30 s would hold up the alert that it is down
 	}

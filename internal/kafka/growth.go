@@ -1,0 +1,99 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// ErrGrowing is why nothing may be written to the events topic for now.
+var ErrGrowing = errors.New("`hookline grow` is adding partitions: if it has stopped, run it again")
+
+// GrowthOf returns the growth that is under way, or else the last one. A fact that cannot be read
+// counts as one under way, which is the safe side.
+func GrowthOf(facts Facts) schemas.Growth {
+	growth, _, err := Get[schemas.Growth](facts, schemas.ControlGrowth)
+	if err != nil {
+		growth.Step = schemas.GrowthSplit
+	}
+	return growth
+}
+
+// FollowGrowth calls changed with the growth as it stands and after each change to it, until ctx ends.
+func (c *Cluster) FollowGrowth(ctx context.Context, changed func(schemas.Growth)) {
+	var last *schemas.Growth
+	for ctx.Err() == nil {
+		_ = c.Watch(ctx, func(facts Facts) { // the roles report an outage
+			if growth := GrowthOf(facts); last == nil || growth != *last {
+				last = &growth
+				changed(growth)
+			}
+		})
+		Sleep(ctx, time.Second)
+	}
+}
+
+// BetweenGrowths waits for Kafka, migrates, and calls run. When a growth needs the partitions let go,
+// it ends run's context, and begins again once the growth is over. run must make its clients anew.
+func (c *Cluster) BetweenGrowths(ctx context.Context, processors []string, run func(context.Context) error) error {
+	for {
+		if err := c.MigrateWhenUp(ctx, processors); err != nil {
+			return err
+		}
+		running, stop := context.WithCancelCause(ctx)
+		var follower sync.WaitGroup
+		follower.Go(func() {
+			c.FollowGrowth(running, func(growth schemas.Growth) {
+				if growth.Step == schemas.GrowthSplit {
+					stop(ErrGrowing)
+				}
+			})
+		})
+		err := run(running)
+		stop(nil)
+		follower.Wait()
+		if !errors.Is(context.Cause(running), ErrGrowing) || ctx.Err() != nil {
+			return err
+		}
+		c.log.Info("stopped while partitions are added")
+	}
+}
+
+// growthCheck keeps replays and reconciled events out of a topic that is growing.
+type growthCheck struct {
+	mu      sync.Mutex
+	clearAt time.Time
+}
+
+// notGrowing reads the control topic at most once a second, well inside a growth's quiet period.
+func (c *Cluster) notGrowing(ctx context.Context) error {
+	c.growth.mu.Lock()
+	defer c.growth.mu.Unlock()
+	if time.Since(c.growth.clearAt) < time.Second {
+		return nil
+	}
+	asked := time.Now()
+	facts, err := c.Facts(ctx)
+	if err != nil {
+		return err
+	}
+	growth := GrowthOf(facts)
+	if growth.Step != "" {
+		return ErrGrowing
+	}
+	// A client that wrote before a growth would go on placing objects by the old count for minutes.
+	knows := func(partition int32) bool {
+		leader, _, _ := c.Shared.PartitionLeader(c.Topics.Events(), partition)
+		return leader >= 0
+	}
+	for growth.To > 0 && knows(0) && !knows(growth.To-1) {
+		if c.Shared.ForceMetadataRefresh(); !Sleep(ctx, 100*time.Millisecond) {
+			return ErrGrowing
+		}
+	}
+	c.growth.clearAt = asked
+	return nil
+}
