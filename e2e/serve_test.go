@@ -85,8 +85,8 @@ func TestOneSignalFinishesTheCallInHandAndTwoDoNot(t *testing.T) {
 	first := p.serve("processors")
 	stopDuring(first, "evt_slow_1")
 	release <- struct{}{}
-	if err := first.Wait(); err != nil {
-		t.Errorf("after one signal: %v", err)
+	if err := first.Wait(); err != nil || strings.Contains(first.Output(), "level=WARN") {
+		t.Errorf("after one signal, an error or a warning: %v", err)
 	}
 
 	second := p.serve("processors")

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -17,7 +19,12 @@ func (a *app) devCommand() *cobra.Command {
 		Use:   "dev",
 		Short: "Run every role, with an embedded Kafka and ClickHouse unless the config names others",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.dev(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.dev(cmd); !errors.Is(err, context.Canceled) || cmd.Context().Err() == nil {
+				return err
+			}
+			return nil // Ctrl-C came while a service was starting
+		},
 	}
 }
 

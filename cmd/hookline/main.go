@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/hookline/hookline/internal/embedded"
 )
@@ -30,9 +31,14 @@ func stopOnSignals() context.Context {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	go func() {
-		<-signals
+		first, at := <-signals, time.Now()
 		cancel()
-		<-signals
+		for next := range signals {
+			// make and timeout pass on a signal that the whole process group has already got.
+			if next != first || time.Since(at) > 100*time.Millisecond {
+				break
+			}
+		}
 		fmt.Fprintln(os.Stderr, "hookline: stopped at once by a second signal")
 		os.Exit(130)
 	}()
