@@ -99,9 +99,9 @@ func (p *partition) own(ctx, lost context.Context) {
 	}
 }
 
-// unsaved reports whether letting go now would repeat a call.
+// unsaved reports whether letting go now would repeat a call. None starts after a clean checkpoint.
 func (p *partition) unsaved() bool {
-	return p.core != nil && p.Handler != nil && (p.pending != nil || p.calls.running > 0 || p.core.Need() >= core.NeedSoon)
+	return p.core != nil && p.Handler != nil && !p.durable.Clean && (p.pending != nil || p.calls.running > 0 || p.core.Need() >= core.NeedSoon)
 }
 
 // session runs one ledger. It returns nil when the partition has been let go cleanly.
