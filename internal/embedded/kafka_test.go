@@ -62,7 +62,7 @@ func committed(t *testing.T, broker *embedded.Kafka) []string {
 	return values[:len(values)-1]
 }
 
-func TestTheBrokerKeepsALargeRecordAcrossAStop(t *testing.T) {
+func TestTheBrokerKeepsItsPortAndALargeRecordAcrossAStop(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "kafka")
 	broker := startBroker(t, dir)
 	createTopic(t, broker)
@@ -71,7 +71,11 @@ func TestTheBrokerKeepsALargeRecordAcrossAStop(t *testing.T) {
 	must(t, kafkaClient(t, broker).ProduceSync(t.Context(), kgo.SliceRecord(large)).FirstErr())
 	broker.Stop()
 
-	if values := committed(t, startBroker(t, dir)); len(values) != 1 || values[0] != string(large) {
+	again := startBroker(t, dir)
+	if again.Address != broker.Address {
+		t.Errorf("it moved from %s to %s", broker.Address, again.Address)
+	}
+	if values := committed(t, again); len(values) != 1 || values[0] != string(large) {
 		t.Errorf("got %d values, and not the one that was written", len(values))
 	}
 	info, err := os.Stat(dir)

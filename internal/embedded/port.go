@@ -1,9 +1,12 @@
 package embedded
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 	"sync"
 )
@@ -21,12 +24,34 @@ func FreePort() (int, error) {
 		if _, given := givenPorts.LoadOrStore(port, true); given {
 			continue
 		}
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", Loopback(port)); err == nil {
-			return port, listener.Close()
+		if err = tryPort(port); err == nil {
+			return port, nil
 		}
 	}
 	return 0, fmt.Errorf("find a free loopback port: %w", err)
+}
+
+func tryPort(port int) error {
+	listener, err := net.Listen("tcp", Loopback(port))
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
+// lastingPort is the port that the service in dir had last time, if it is free, so that its clients
+// outlast a restart of dev.
+func lastingPort(dir string) (int, error) {
+	path := filepath.Join(dir, "port")
+	text, _ := os.ReadFile(path) // there is none at the first start
+	if port, _ := strconv.Atoi(string(text)); port > 0 && tryPort(port) == nil {
+		return port, nil
+	}
+	port, err := FreePort()
+	if err != nil {
+		return 0, err
+	}
+	return port, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, []byte(strconv.Itoa(port)), 0o600))
 }
 
 // Loopback is the address of a port on this machine.

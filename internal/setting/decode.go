@@ -65,6 +65,8 @@ func (d *decoder) fill(node *yaml.Node, value reflect.Value, at place) {
 		d.list([]*yaml.Node{node}, value, at)
 	case node.Kind == yaml.ScalarNode && (readsText || !isSection && kind != reflect.Map):
 		d.scalar(node, value, at)
+	case strings.Contains(node.Value, ":\u00a0"):
+		d.fail(place{path: at.path, line: node.Line}, errors.New("a colon is followed by a no-break space, as in text copied from a web page: type a plain space"))
 	case isSection || kind == reflect.Map:
 		d.fail(at, errors.New(`expected indented "key: value" lines, with no dash before them`))
 	case kind == reflect.Slice:

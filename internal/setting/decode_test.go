@@ -143,6 +143,7 @@ func TestErrorsGiveTheLineAndTheFixAndNoSecret(t *testing.T) {
 		"retry: {attempts: 0, max: 50d}":   "f.yaml:3: jobs.a.retry.attempts: must be at least 1\nf.yaml:3: jobs.a.retry.max: is too long",
 		"retry:\n      attempts: 13":       `f.yaml:4: jobs.a.retry.attempts: is unlucky`,
 		"retry: {attempts: \"${TOKEN}\"}":  `expected a whole number`,
+		"retry:\n      max:\u00a01s":       `f.yaml:4: jobs.a.retry: a colon is followed by a no-break space`,
 		"retry: 3":                         `expected indented "key: value" lines`,
 		"rate: -1":                         `f.yaml:3: jobs.a.rate: cannot be negative`,
 		"rate: NaN":                        `out of range`,
