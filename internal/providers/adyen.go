@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -91,12 +90,13 @@ func (s adyenScheme) claim(r *Request) (claim, Reason) {
 	if !items.IsArray() || c.signatures == nil {
 		return claim{}, MissingSignature
 	}
-	// One signed item must not carry anything else in with it: broken JSON would be stored whole
-	// under a new ID, and a handler's parser might read the second of two equal keys.
-	if !unambiguous(r.text()) {
-		return claim{}, MalformedSignature
-	}
 	c.items = func(yield func(claim) bool) {
+		// One signed item must not carry anything else in with it: broken JSON would be stored whole
+		// under a new ID, and a handler's parser might read the second of two equal keys.
+		if !unambiguous(r.text()) {
+			yield(claim{})
+			return
+		}
 		for element := range items.ValuesRaw() {
 			if !yield(adyenClaim(element)) {
 				return
@@ -134,17 +134,14 @@ func distinctKeys(value gjson.Result, depth int) bool {
 	if depth == 0 || value.Type != gjson.JSON {
 		return true
 	}
-	// Adyen's objects have a few dozen keys. Only additionalData can have more, and it is unsigned.
-	const maxKeys = 256
-	var seen []string
+	seen := map[string]bool{}
 	for name, raw := range value.AllRaw() {
-		if value.IsObject() {
-			if len(seen) == maxKeys || slices.ContainsFunc(seen, func(other string) bool { return strings.EqualFold(other, name) }) {
-				return false
-			}
-			seen = append(seen, name)
+		folded := strings.ToUpper(strings.ToLower(name))
+		if seen[folded] && value.IsObject() {
+			return false
 		}
-		if name != "additionalData" && !distinctKeys(gjson.Parse(raw), depth-1) {
+		seen[folded] = true
+		if !distinctKeys(gjson.Parse(raw), depth-1) {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func describeSquare(it *item) {
 			object = "" // it holds only the fulfillments that changed
 		}
 	}
-	it.about(kind, it.text("data.id"))
+	it.about(kind, cmp.Or(textAt(object, "id"), it.text("data.id"))) // a booking's data.id has its version in it
 	if version := textAt(object, "version"); version != "" {
 		it.numbered(version)
 	} else if updated := textAt(object, "updated_at"); updated != "" {

@@ -75,11 +75,14 @@ const (
 	stageDeleted int8 = 1
 )
 
-// lifecycle reads the last word of an event's type, as in customer.created or orders/delete.
-func lifecycle(eventType string) (stage int8, known bool) {
+// lifecycle reads the last word of an event's type, as in customer.created or orders/delete. It
+// reports whether the word alone shows that the event is a change of its object.
+func lifecycle(eventType string) (stage int8, changes bool) {
 	switch eventType[strings.LastIndexAny(eventType, "./_:")+1:] {
-	case "created", "create", "creation", "opened", "open":
+	case "created", "create", "creation":
 		return stageCreated, true
+	case "opened", "open": // an issue's creation, but a fact about an email
+		return stageCreated, false
 	case "updated", "update", "edited", "changed":
 		return stageUpdated, true
 	case "deleted", "delete", "deletion", "destroyed", "destroy", "removed", "remove":
