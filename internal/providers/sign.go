@@ -42,6 +42,12 @@ func (s *Source) Resign(e *schemas.Event, address string, now time.Time) (*Reque
 	if len(keys) == 0 {
 		return nil, s.CanResign()
 	}
+	r := s.Rebuild(e, address)
+	return r, s.sign(r, keys, now)
+}
+
+// Rebuild returns the POST to address that would bring a stored event, not signed afresh.
+func (s *Source) Rebuild(e *schemas.Event, address string) *Request {
 	r := &Request{Method: http.MethodPost, URL: address, Header: make(http.Header, len(e.Headers)+3), Body: e.Payload}
 	for _, h := range e.Headers {
 		r.Header.Set(h.Name, h.Value)
@@ -50,7 +56,7 @@ func (s *Source) Resign(e *schemas.Event, address string, now time.Time) (*Reque
 	if listed && opener(r.text()) == '{' {
 		r.Body = slices.Concat([]byte("["), r.Body, []byte("]"))
 	}
-	return r, s.sign(r, keys, now)
+	return r
 }
 
 // Sign signs r as the provider would at now. A public-key scheme needs the source's test_key.
