@@ -39,12 +39,12 @@ func (a *app) sendCommand() *cobra.Command {
 			"  hookline send code --type push --file push.json",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.newKey {
+				return a.printKeyPair(cmd.OutOrStdout(), f.source, args)
+			}
 			cfg, source, err := a.loadSource(f.source, args)
 			if err != nil {
 				return err
-			}
-			if f.newKey {
-				return printKeyPair(cmd.OutOrStdout(), source)
 			}
 			return f.send(cmd, cfg, source)
 		},
@@ -63,17 +63,28 @@ func (a *app) sendCommand() *cobra.Command {
 	return cmd
 }
 
-// loadSource prepares the source that a flag or an argument names, and needs no other's secrets.
-func (a *app) loadSource(name string, args []string) (*config.Config, *providers.Source, error) {
-	if len(args) > 0 && name != "" && name != args[0] {
-		return nil, nil, errors.New("two sources are named: give the argument or --source")
+// chooseSource returns the source that a flag or an argument names, with its values unchecked.
+func (a *app) chooseSource(flag string, args []string) (string, providers.Config, error) {
+	if len(args) > 0 && flag != "" && flag != args[0] {
+		return "", providers.Config{}, errors.New("two sources are named: give the argument or --source")
 	}
-	names, err := a.load()
+	cfg, err := a.load()
+	if err != nil {
+		return "", providers.Config{}, err
+	}
+	name := cmp.Or(flag, strings.Join(args, ""), cfg.FirstSource())
+	source, known := cfg.Sources[name]
+	if !known {
+		return "", source, fmt.Errorf("there is no source %q: the sources in %s are %v", name, a.configPath, cfg.Sources.Names())
+	}
+	return name, source, nil
+}
+
+// loadSource prepares one source, and needs no other's secrets.
+func (a *app) loadSource(flag string, args []string) (*config.Config, *providers.Source, error) {
+	name, _, err := a.chooseSource(flag, args)
 	if err != nil {
 		return nil, nil, err
-	}
-	if name = cmp.Or(name, strings.Join(args, ""), names.FirstSource()); name == "" {
-		return nil, nil, fmt.Errorf("%s has no sources: add one", a.configPath)
 	}
 	cfg, err := a.load("ingress", "sources."+name)
 	if err != nil {
@@ -83,12 +94,17 @@ func (a *app) loadSource(name string, args []string) (*config.Config, *providers
 	return cfg, source, err
 }
 
-func printKeyPair(out io.Writer, source *providers.Source) error {
-	public, private, err := providers.NewKeyPair(source.Provider())
+// printKeyPair works for a source that has no key yet.
+func (a *app) printKeyPair(out io.Writer, flag string, args []string) error {
+	name, source, err := a.chooseSource(flag, args)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "# For source %s, in a test config: whoever has test_key can send it events.\nsecrets: [%q]\ntest_key: %q\n", source.Name, public, private)
+	public, private, err := providers.NewKeyPair(source.Provider)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "# For source %s, in a test config: whoever has test_key can send it events.\nsecrets: [%q]\ntest_key: %q\n", name, public, private)
 	return err
 }
 
