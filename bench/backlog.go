@@ -38,6 +38,27 @@ func realBodies(l *lab) ([][]byte, error) {
 	return all, nil
 }
 
+// bodiesOf gives bodies of about one size: a bare event, padded with pieces of the real ones.
+func bodiesOf(size int) bodies {
+	return func(l *lab) ([][]byte, error) {
+		pieces, err := realBodies(l)
+		if err != nil {
+			return nil, err
+		}
+		const head = `{"id":"evt_000000000000000000000000","object":"event","type":"invoice.updated","created":1800000000,` +
+			`"data":{"object":{"id":"obj_000000000000000000000000","object":"invoice","lines":[`
+		sized := make([][]byte, len(pieces))
+		for i := range sized {
+			body := []byte(head)
+			for n := i; len(body)+len(pieces[n%len(pieces)]) < size; n++ {
+				body = append(append(body, pieces[n%len(pieces)]...), ',')
+			}
+			sized[i] = fmt.Appendf(body, `"%0*d"]}}}`, max(size-len(body)-len(`""]}}}`), 1), i)
+		}
+		return sized, nil
+	}
+}
+
 // outcomes counts decisions.
 type outcomes map[schemas.AttemptOutcome]int
 
@@ -47,26 +68,21 @@ type backlog struct {
 	count, objects    int
 	duplicates, stale float64
 	bodies            [][]byte
+	// prefix sets its objects apart from those of another backlog.
+	prefix string
 }
 
 // write produces the backlog, and returns what a processor that skips stale events must decide.
 func (b backlog) write(ctx context.Context, l *lab) (outcomes, error) {
 	// Batches of this size are what a busy ingress writes.
-	client, err := l.cluster.Client("bench", kgo.ProducerBatchMaxBytesFn(func(string) int32 { return int32(max(64<<10, 2*len(b.bodies[0]))) }),
-		kgo.MaxBufferedBytes(64<<20))
+	w, err := l.writer(max(64<<10, 2*len(b.bodies[0])))
 	if err != nil {
 		return nil, err
 	}
-	defer client.Close()
-	var failed atomic.Pointer[error]
-	promise := func(_ *kgo.Record, err error) {
-		if err != nil {
-			failed.Store(&err)
-		}
-	}
-	random := rand.New(rand.NewPCG(1, 2))
+	defer w.client.Close()
+	random := rand.New(rand.NewPCG(1, uint64(l.serial)))
 	want, highest := outcomes{}, make([]int64, b.objects)
-	recent := make([]schemas.Event, 0, 50_000)
+	recent := make([]schemas.Event, 0, min(50_000, 200<<20/len(b.bodies[0])))
 	for n := range b.count {
 		var event schemas.Event
 		if len(recent) > 0 && random.Float64() < b.duplicates {
@@ -92,22 +108,43 @@ func (b backlog) write(ctx context.Context, l *lab) (outcomes, error) {
 		}
 		event.ReceivedAt = time.Now()
 		event.DeliveryID = schemas.NewDeliveryID(event.ReceivedAt)
-		client.Produce(ctx, event.Record(l.cluster.Topics.Events()), promise)
+		w.write(ctx, event.Record(l.cluster.Topics.Events()))
 	}
-	if err := client.Flush(ctx); err != nil {
-		return nil, err
+	return want, w.flush(ctx)
+}
+
+// writer seeds topics.
+type writer struct {
+	client *kgo.Client
+	failed atomic.Pointer[error]
+}
+
+func (l *lab) writer(batchBytes int, opts ...kgo.Opt) (*writer, error) {
+	client, err := l.cluster.Client("bench", append(opts, kgo.ProducerBatchMaxBytes(int32(batchBytes)), kgo.MaxBufferedBytes(64<<20))...)
+	return &writer{client: client}, err
+}
+
+func (w *writer) write(ctx context.Context, record *kgo.Record) {
+	w.client.Produce(ctx, record, func(_ *kgo.Record, err error) {
+		if err != nil {
+			w.failed.Store(&err)
+		}
+	})
+}
+
+func (w *writer) flush(ctx context.Context) error {
+	err := w.client.Flush(ctx)
+	if failed := w.failed.Load(); failed != nil {
+		return *failed
 	}
-	if err := failed.Load(); err != nil {
-		return nil, *err
-	}
-	return want, nil
+	return err
 }
 
 func (b backlog) event(random *rand.Rand, object int, version int64) (event schemas.Event, err error) {
 	body := b.bodies[object%len(b.bodies)]
 	event = schemas.Event{
 		Source: "billing", Origin: schemas.OriginWebhook, Type: "invoice.updated", ObjectKind: "invoice",
-		ID: fmt.Sprintf("evt_%016x%08x", random.Uint64(), random.Uint32()), ObjectID: fmt.Sprintf("obj_%024d", object),
+		ID: fmt.Sprintf("evt_%016x%08x", random.Uint64(), random.Uint32()), ObjectID: fmt.Sprintf("obj%s_%024d", b.prefix, object),
 		Version: schemas.Version{Known: true, Value: version},
 		Headers: []schemas.Header{{Name: "Content-Type", Value: "application/json; charset=utf-8"}, {Name: "User-Agent", Value: "Stripe/1.0"}},
 	}

@@ -26,27 +26,36 @@ func dedupRow(count int, source bodies) func(context.Context, *lab) (contest, er
 		if err != nil {
 			return nil, err
 		}
-		classpath, err := apache.Classpath(ctx)
-		if err != nil {
-			return nil, err
-		}
 		events := l.cluster.Topics.Events()
 		d := drain{lab: l, want: want, output: events + ".out"}
 		return contest{
 			{"hookline", func(ctx context.Context) ([]figure, error) {
-				name := l.unique("copy")
 				return d.run(ctx, l.cluster.Topics.Attempts(), hooklineOutcomes, func() (*program, error) {
-					return l.serve("processors", fmt.Sprintf("processors: {%s: {start: earliest, on_stale: skip, kafka: {topic: %s}}}", name, d.output))
+					return l.copier(l.unique("copy"), d.output)
 				})
 			}},
 			{"Kafka Streams", func(ctx context.Context) ([]figure, error) {
 				return d.run(ctx, events+".attempts", streamsOutcomes, func() (*program, error) {
-					return l.start(nil, cmp.Or(os.Getenv("JAVA"), "java"), "-XX:+UseParallelGC", "-Xmx600m", "-Djava.io.tmpdir="+l.dir, "-cp", classpath,
-						filepath.Join(l.shared, "baselines", "streams", "Dedup.java"), l.broker.Address, events, l.unique("streams"), fmt.Sprint(b.count))
+					return l.streams(ctx, l.unique("streams"), b.count)
 				})
 			}},
 		}, nil
 	}
+}
+
+// streams starts the Kafka Streams peer, which ends after count events.
+func (l *lab) streams(ctx context.Context, application string, count int) (*program, error) {
+	classpath, err := apache.Classpath(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.start(nil, cmp.Or(os.Getenv("JAVA"), "java"), "-XX:+UseParallelGC", "-Xmx600m", "-Djava.io.tmpdir="+l.dir, "-cp", classpath,
+		filepath.Join(l.shared, "baselines", "streams", "Dedup.java"), l.broker.Address, l.cluster.Topics.Events(), application, fmt.Sprint(count))
+}
+
+// copier starts a processor with the Kafka handler.
+func (l *lab) copier(name, output string) (*program, error) {
+	return l.serve("processors", fmt.Sprintf("processors: {%s: {start: earliest, on_stale: skip, kafka: {topic: %s}}}", name, output))
 }
 
 type drain struct {
@@ -66,7 +75,7 @@ func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []
 	if err != nil {
 		return nil, err
 	}
-	defer p.Kill()
+	defer p.end()
 	reach := func(share float64) (stored int64, used usage, err error) {
 		err = p.await(ctx, "the output is committed", func() (done bool, err error) {
 			stored, err = d.stored(ctx, d.output)

@@ -44,16 +44,10 @@ func (l lab) measure(ctx context.Context, r row) (err error) {
 		return err
 	}
 	defer l.broker.Kill()
-	var cfg kafka.Config
-	cfg.Defaults()
-	cfg.Brokers, cfg.Partitions = []string{l.broker.Address}, partitions
-	if l.cluster, err = kafka.Connect(cfg, slog.Default()); err != nil {
+	if err := l.install(ctx, "hookline", partitions); err != nil {
 		return err
 	}
-	defer l.cluster.Close()
-	if err := l.cluster.Migrate(ctx, nil); err != nil {
-		return err
-	}
+	defer func() { l.cluster.Close() }()
 	contenders, err := r.prepare(ctx, &l)
 	if err != nil {
 		return err
@@ -62,6 +56,20 @@ func (l lab) measure(ctx context.Context, r row) (err error) {
 		contenders = contenders[:1]
 	}
 	return contenders.run(ctx, r.name, l.runs)
+}
+
+// install makes the topics of an installation, and has the lab use them from now on.
+func (l *lab) install(ctx context.Context, prefix string, partitions int32) (err error) {
+	if l.cluster != nil {
+		l.cluster.Close()
+	}
+	var cfg kafka.Config
+	cfg.Defaults()
+	cfg.Brokers, cfg.TopicPrefix, cfg.Partitions = []string{l.broker.Address}, prefix, partitions
+	if l.cluster, err = kafka.Connect(cfg, slog.Default()); err != nil {
+		return err
+	}
+	return l.cluster.Migrate(ctx, nil)
 }
 
 func (l *lab) scaled(count int) int { return max(int(float64(count)*l.scale), 1) }

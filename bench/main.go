@@ -22,6 +22,25 @@ type row struct {
 var rows = []row{
 	{"ingress", ingressRow},
 	{"dedup", dedupRow(2_000_000, realBodies)},
+	{"dedup-small", dedupRow(20_000_000, bodiesOf(200))},
+	{"dedup-large", dedupRow(100_000, bodiesOf(100_000))},
+	{"http", httpRow},
+	{"slow-handler", slowHandlerRow},
+	{"restore", restoreRow},
+	{"many-ids", manyIDsRow},
+	{"many-waiting", manyWaitingRow},
+	{"idle", idleRow},
+}
+
+// peers are the plain programs that are kept here. This command runs one in a process of its own.
+var peers = map[string]func(context.Context, *lab, []string) error{"post": postPeer}
+
+func (l *lab) peer(name string, args ...string) (*program, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return l.start([]string{"GOGC=400"}, append([]string{self, "-shared", l.shared, name}, args...)...)
 }
 
 func main() {
@@ -45,6 +64,9 @@ func main() {
 }
 
 func run(ctx context.Context, l lab, only string) error {
+	if peer := peers[flag.Arg(0)]; peer != nil {
+		return peer(ctx, &l, flag.Args()[1:])
+	}
 	var names []string
 	for _, r := range rows {
 		names = append(names, r.name)

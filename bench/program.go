@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -22,6 +24,13 @@ type program struct {
 	log string
 	// admin is the address of hookline's admin listener.
 	admin string
+	dir   string
+}
+
+// end kills the program and frees its disk.
+func (p *program) end() {
+	p.Kill()
+	_ = os.RemoveAll(p.dir) // or with the lab's folder
 }
 
 func (l *lab) start(env []string, command ...string) (*program, error) {
@@ -52,8 +61,8 @@ func (l *lab) serve(role, sections string) (*program, error) {
 		return nil, err
 	}
 	config := filepath.Join(dir, "hookline.yaml")
-	text := fmt.Sprintf("kafka: {brokers: [%q]}\nadmin: {listen: %q, token: %s}\nsources: {billing: {provider: stripe, secrets: [%s]}}\n%s\n",
-		l.broker.Address, admin, adminToken, signingSecret, sections)
+	text := fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\nadmin: {listen: %q, token: %s}\nsources: {billing: {provider: stripe, secrets: [%s]}}\n%s\n",
+		l.broker.Address, l.cluster.Topics, admin, adminToken, signingSecret, sections)
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		return nil, err
 	}
@@ -61,7 +70,7 @@ func (l *lab) serve(role, sections string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.admin = admin
+	p.admin, p.dir = admin, dir
 	return p, nil
 }
 
@@ -122,21 +131,40 @@ func (l *lab) profile(ctx context.Context, p *program, seconds int) {
 }
 
 func download(ctx context.Context, url, path string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+adminToken)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	body, err := get(ctx, url)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(path, body, 0o600)
+}
+
+func get(ctx context.Context, url string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+adminToken)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
+}
+
+// awaitMetric waits until the series of one of hookline's metrics add up to at least want.
+func (p *program) awaitMetric(ctx context.Context, name string, want int) error {
+	return p.await(ctx, fmt.Sprint(name, " is ", want), func() (bool, error) {
+		page, _ := get(ctx, "http://"+p.admin+"/metrics") // it may not listen yet
+		sum := 0.0
+		for line := range strings.Lines(string(page)) {
+			if strings.HasPrefix(line, name+"{") {
+				value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+				sum += value
+			}
+		}
+		return sum >= float64(want), nil
+	})
 }
 
 func freeAddress() (string, error) {
