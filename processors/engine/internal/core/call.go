@@ -106,6 +106,7 @@ func (c *Core) start(e *entry, now time.Time) (Call, error) {
 	}
 	c.guard.called(now)
 	e.running = true
+	c.open.count(e, false)
 	call := Call{Event: e.event, Object: e.lane.object, Attempt: e.progress.Attempts + 1, Stale: e.progress.Stale, LastTry: now, entry: e}
 	if failures := e.progress.Failures; len(failures) > 0 {
 		call.LastTry = failures[len(failures)-1].At

@@ -74,10 +74,20 @@ func (c *Core) touch(e *entry) {
 	if !e.dirty {
 		e.dirty = true
 		c.open.dirty = append(c.open.dirty, e)
-		if !e.stored {
-			c.open.bytes += int(e.charge)
-		}
 	}
+	c.open.count(e, !e.stored)
+}
+
+// count says whether an entry's payload counts towards the checkpoint's bytes. That of a running
+// call does not: it is likely to finish first, and the concurrency bounds those.
+func (ch *changes) count(e *entry, counted bool) {
+	switch {
+	case counted && !e.counted:
+		ch.bytes += int(e.charge)
+	case !counted && e.counted:
+		ch.bytes -= int(e.charge)
+	}
+	e.counted = counted
 }
 
 func (ch *changes) forget(e *entry) {
@@ -85,7 +95,7 @@ func (ch *changes) forget(e *entry) {
 		ch.removed = append(ch.removed, e.serial)
 		return
 	}
-	ch.bytes -= int(e.charge)
+	ch.count(e, false)
 	if n := len(ch.dirty); ch.dirty[n-1] == e {
 		ch.dirty[n-1], ch.dirty = nil, ch.dirty[:n-1]
 	}
@@ -161,7 +171,7 @@ func (c *Core) Seal(expired [][]byte, clean bool) (*Checkpoint, error) {
 			if err := e.decode(value); err != nil {
 				return nil, err
 			}
-			e.stored = true
+			e.stored, e.counted = true, false
 		}
 		put(schemas.SerialKey(schemas.StateProgress, e.serial), e.progress.Encode())
 	}

@@ -166,6 +166,18 @@ func TestAnEventThatFinishesBeforeTheCheckpointIsNotCopied(t *testing.T) {
 	}
 }
 
+func TestRunningCallsDoNotHurryACheckpoint(t *testing.T) {
+	s := newScript(t, nil)
+	for i := range 2 * maxOpenBytes / minCharge {
+		s.add(fmt.Sprint(i), fmt.Sprint(i), 1)
+		s.read()
+		must(s.core.Start(Fresh, s.now))
+	}
+	if s.core.Need() != NeedSoon {
+		t.Fatal("every running call would be copied into the state")
+	}
+}
+
 func TestIDsExpireByReceiveTimes(t *testing.T) {
 	s := newScript(t, nil)
 	hashed := func(e *schemas.Event) { e.Window = time.Hour }

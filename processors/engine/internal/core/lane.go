@@ -8,7 +8,7 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-// entry is an unfinished event. Once it is committed only these 96 bytes stay in memory.
+// entry is an unfinished event. Once it is committed only this much stays in memory.
 type entry struct {
 	serial     int64
 	receivedAt int64 // Unix microseconds
@@ -22,7 +22,7 @@ type entry struct {
 	charge       int32
 	suspicion    schemas.Suspicion
 	// tried is set after a failed call, and stored once a checkpoint holds the event.
-	tried, stored, dirty, running, settling, finished bool
+	tried, stored, dirty, counted, running, settling, finished bool
 }
 
 type detail struct {
