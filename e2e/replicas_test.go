@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -91,6 +92,9 @@ func TestARollingRestartUnderLoadRepeatsNoCallAndLosesNone(t *testing.T) {
 		f.settle(3)
 		if err := old.Stop(); err != nil {
 			t.Fatal(err)
+		}
+		if strings.Contains(old.Output(), "gave up") {
+			t.Error("a clean stop warned of repeated calls")
 		}
 		f.serve()
 	}

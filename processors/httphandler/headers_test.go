@@ -24,7 +24,7 @@ func recorder(t *testing.T) (string, <-chan received) {
 	requests := make(chan received, 1)
 	return serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		requests <- received{r, body}
+		requests <- received{r.Clone(t.Context()), body}
 	}), requests
 }
 
