@@ -10,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/ingress/internal/spool"
 	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/schemas"
@@ -36,6 +37,8 @@ var (
 	overloaded       = &refusal{http.StatusServiceUnavailable, "overloaded", "not stored: too many large requests are open; send it again", true}
 	kafkaTimeout     = &refusal{http.StatusServiceUnavailable, "kafka_timeout", "not known to be stored; send it again", false}
 	kafkaBacklog     = &refusal{http.StatusServiceUnavailable, "kafka_backlog", "not stored; send it again", false}
+	spoolFull        = &refusal{http.StatusServiceUnavailable, "spool_full", "not stored; send it again", false}
+	spoolFailed      = &refusal{http.StatusServiceUnavailable, "spool_error", "not known to be stored; send it again", false}
 	kafkaError       = &refusal{http.StatusServiceUnavailable, "kafka_error", "not known to be stored; send it again", false}
 )
 
@@ -49,6 +52,10 @@ func unverified(reason providers.Reason) *refusal {
 
 func notStored(err error) *refusal {
 	switch {
+	case errors.Is(err, spool.ErrFull):
+		return spoolFull
+	case errors.As(err, new(spoolError)):
+		return spoolFailed
 	case errors.Is(err, errStoreTimeout), errors.Is(err, kgo.ErrRecordTimeout):
 		return kafkaTimeout
 	case errors.Is(err, kgo.ErrMaxBuffered):
@@ -68,7 +75,7 @@ func (r *refusal) write(c *gin.Context, e *endpoint) {
 	text := r.reason + ": " + r.text
 	switch r.status {
 	case http.StatusRequestEntityTooLarge:
-		text += " of " + setting.Size(e.maxBody).String()
+		text += " of " + setting.Size(e.maxBody()).String()
 	case http.StatusMethodNotAllowed:
 		c.Header("Allow", http.MethodPost)
 	case http.StatusServiceUnavailable:

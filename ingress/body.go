@@ -141,14 +141,14 @@ const slowestBytesPerSecond = 128 << 10
 func (in *Ingress) readBody(c *gin.Context, e *endpoint, d *delivery) *refusal {
 	var err error
 	switch length := c.Request.ContentLength; {
-	case length > int64(e.maxBody):
+	case length > int64(e.maxBody()):
 		return tooLarge
 	case length >= 0 && length <= chunkBytes:
 		d.raw.allocate(int(length))
 		_, err = io.ReadFull(c.Request.Body, d.raw.bytes)
 	default:
 		control := http.NewResponseController(c.Writer)
-		err = d.raw.read(c.Request.Body, e.maxBody, &in.bodies, func(size int) {
+		err = d.raw.read(c.Request.Body, e.maxBody(), &in.bodies, func(size int) {
 			if size%slowestBytesPerSecond != 0 {
 				return
 			}

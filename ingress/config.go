@@ -22,6 +22,17 @@ type Config struct {
 	// MaxBuffered bounds the bodies of open requests, and separately what waits for Kafka.
 	MaxBuffered    setting.Size `yaml:"max_buffered"`
 	MaxConnections int          `yaml:"max_connections"`
+	// SpoolDir, if set, is where events wait while Kafka cannot store them. It must outlive the process.
+	SpoolDir  string       `yaml:"spool_dir"`
+	SpoolSize setting.Size `yaml:"spool_size"`
+	// ShutdownDelay is how long requests are still taken after a signal, until a load balancer has
+	// noticed. DrainTimeout is how long the spool then has to empty.
+	ShutdownDelay time.Duration `yaml:"shutdown_delay"`
+	DrainTimeout  time.Duration `yaml:"drain_timeout"`
+
+	TLS *setting.Certificate `yaml:"tls"`
+	// TrustedProxies are the addresses and ranges whose X-Forwarded-For is believed.
+	TrustedProxies []string `yaml:"trusted_proxies"`
 }
 
 // Defaults implements the setting package's hook.
@@ -33,12 +44,14 @@ func (c *Config) Defaults() {
 		MaxBuffered:  256 << 20, // seven of GitHub's largest at once, beside the small ones
 		// An open connection takes about 40 KiB, and up to 100 KiB with the largest headers.
 		MaxConnections: 10_000,
+		SpoolSize:      1 << 30,          // an hour of 120 events a second, at 2.4 KiB each
+		DrainTimeout:   10 * time.Second, // inside the 30 s that most supervisors give
 	}
 }
 
 // Validate implements the setting package's hook.
 func (c *Config) Validate() error {
-	errs := []error{setting.CheckListen("listen", c.Listen)}
+	errs := []error{setting.CheckListen("listen", c.Listen), checkProxies(c.TrustedProxies)}
 	if err := providers.CheckPublicURL(c.PublicURL); c.PublicURL != "" && err != nil {
 		errs = append(errs, setting.Invalid("public_url", "%w", err))
 	}
@@ -54,6 +67,9 @@ func (c *Config) Validate() error {
 	if c.MaxConnections < 1 {
 		errs = append(errs, setting.Invalid("max_connections", "must be at least 1"))
 	}
+	if c.SpoolSize < 1<<20 {
+		errs = append(errs, setting.Invalid("spool_size", "must be at least 1MiB"))
+	}
 	return errors.Join(errs...)
 }
 
@@ -62,6 +78,9 @@ func (c *Config) LocalURL() string {
 	host, port, _ := net.SplitHostPort(c.Listen) // Validate has checked it
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
+	}
+	if c.TLS != nil {
+		return "https://" + net.JoinHostPort(host, port)
 	}
 	return "http://" + net.JoinHostPort(host, port)
 }

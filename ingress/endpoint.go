@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,7 +17,8 @@ import (
 // endpoint is a source as the listener serves it.
 type endpoint struct {
 	*providers.Source
-	maxBody int
+	// limit is the largest body. It is set again once the topics are known.
+	limit atomic.Int64
 	// strangers limits the rows that unverified requests get. Past it they are counted.
 	strangers *rate.Limiter
 	// refusals and failures each let one log line through a minute.
@@ -34,10 +36,10 @@ const (
 	strangerRowsBurst     = 200
 )
 
-func (in *Ingress) newEndpoint(source *providers.Source, maxBody int) *endpoint {
+func (in *Ingress) newEndpoint(source *providers.Source) *endpoint {
 	m := in.metrics
 	return &endpoint{
-		Source: source, maxBody: maxBody,
+		Source:    source,
 		strangers: rate.NewLimiter(strangerRowsPerSecond, strangerRowsBurst),
 		refusals:  rate.Sometimes{Interval: time.Minute},
 		failures:  rate.Sometimes{Interval: time.Minute},
@@ -47,6 +49,8 @@ func (in *Ingress) newEndpoint(source *providers.Source, maxBody int) *endpoint 
 		latency:   m.latency.WithLabelValues(source.Name),
 	}
 }
+
+func (e *endpoint) maxBody() int { return int(e.limit.Load()) }
 
 // calledURL is the address that the provider called. Without a public_url it is taken from the
 // request, which a sender can choose: that gains it nothing without the secret.

@@ -4,6 +4,7 @@ package ingress
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,7 +20,6 @@ import (
 
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/providers"
-	"github.com/hookline/hookline/internal/setting"
 )
 
 // Ingress is the webhook listener.
@@ -32,47 +32,80 @@ type Ingress struct {
 	bodies  budget
 	recent  *recent
 	store   *store
+	// detour is nil without a spool.
+	detour  *detour
 	rows    *rows
 	metrics *metrics
 	unready atomic.Pointer[error]
+
+	encryption *tls.Config
+	// leaving is set from the signal to stop.
+	leaving, kafkaDown atomic.Bool
 }
 
-// New prepares the listener. The topics must exist.
-func New(ctx context.Context, cfg Config, sources providers.Section, cluster *kafka.Cluster, log *slog.Logger, registry prometheus.Registerer) (*Ingress, error) {
+// Check finds what would stop the listener from starting, as far as that needs no Kafka.
+func Check(cfg Config, sources providers.Section, broker kafka.Config) error {
+	_, err := prepare(cfg, sources, broker)
+	return err
+}
+
+func prepare(cfg Config, sources providers.Section, broker kafka.Config) (*Ingress, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("the config has no sources: add one, as in `sources: {billing: {provider: stripe, secrets: [...]}}`")
 	}
-	maxPayload, err := cluster.MaxPayload(ctx)
-	if err != nil {
-		return nil, err
-	}
-	in := &Ingress{cfg: cfg, log: log, endpoints: map[string]*endpoint{}, bodies: budget{limit: int64(cfg.MaxBuffered)}, recent: new(recent)}
+	in := &Ingress{cfg: cfg, endpoints: map[string]*endpoint{}, bodies: budget{limit: int64(cfg.MaxBuffered)}, recent: new(recent)}
 	in.metrics = newMetrics(in)
-	in.unknown = in.newEndpoint(&providers.Source{}, 0)
+	in.unknown = in.newEndpoint(&providers.Source{})
 	for _, name := range sources.Names() {
 		source, err := sources.Source(name)
 		if err != nil {
 			return nil, err
 		}
-		limit, err := cfg.bodyLimit(source, setting.Size(maxPayload))
-		if err != nil {
-			return nil, err
-		}
-		in.endpoints[name] = in.newEndpoint(source, limit)
+		in.endpoints[name] = in.newEndpoint(source)
 	}
-	if in.store, err = newStore(cluster, maxPayload, cfg.MaxBuffered); err != nil {
+	var err error
+	if in.encryption, err = cfg.TLS.Server(); err != nil {
+		return nil, fmt.Errorf("ingress.tls: %w", err)
+	}
+	return in, in.setLimits(int64(broker.MaxMessageBytes) - kafka.Envelope)
+}
+
+// New prepares the listener. It writes no event to Kafka until the cluster is migrated.
+func New(ctx context.Context, cfg Config, sources providers.Section, cluster *kafka.Cluster, log *slog.Logger, registry prometheus.Registerer) (*Ingress, error) {
+	in, err := prepare(cfg, sources, cluster.Config())
+	if err != nil {
 		return nil, err
 	}
-	if in.rows, err = newRows(cluster); err != nil {
-		in.store.close()
+	in.log, in.store = log, &store{cluster: cluster, topic: cluster.Topics.Events()}
+	if cfg.SpoolDir != "" {
+		if in.detour, err = openDetour(cfg); err != nil {
+			return nil, fmt.Errorf("ingress.spool_dir: %w", err)
+		}
+	}
+	if err = in.linkIfMigrated(ctx); err == nil {
+		in.rows, err = newRows(cluster)
+	}
+	if err != nil {
+		in.close()
 		return nil, err
 	}
 	in.setUnready(errors.New("starting"))
 	return in, registry.Register(in.metrics)
 }
 
+func (in *Ingress) close() {
+	if in.store.close(); in.detour != nil {
+		_ = in.detour.Close() // it holds only a lock
+	}
+}
+
 // Ready says why events cannot be stored now, or returns nil.
-func (in *Ingress) Ready() error { return *in.unready.Load() }
+func (in *Ingress) Ready() error {
+	if in.leaving.Load() {
+		return errors.New("stopping")
+	}
+	return *in.unready.Load()
+}
 
 func (in *Ingress) setUnready(err error) { in.unready.Store(&err) }
 
@@ -88,7 +121,7 @@ const (
 
 // Run serves until ctx ends. It then answers the open requests and writes the last delivery rows.
 func (in *Ingress) Run(ctx context.Context) error {
-	defer in.store.close()
+	defer in.close()
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -99,18 +132,32 @@ func (in *Ingress) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w: stop what uses that address, or change ingress.listen", err)
 	}
+	listener = netutil.LimitListener(listener, in.cfg.MaxConnections)
+	serverLevel := slog.LevelWarn
+	if in.encryption != nil {
+		// Any stranger can fail a handshake, and each would be a line.
+		listener, serverLevel = tls.NewListener(listener, in.encryption), slog.LevelDebug
+	}
 	server := &http.Server{
 		Handler: in.router(), MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout: in.cfg.ReadTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(in.log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(in.log.Handler(), serverLevel),
 	}
-	failed := make(chan error, 1)
-	workers.Go(func() { failed <- server.Serve(netutil.LimitListener(listener, in.cfg.MaxConnections)) })
-	watching, stopWatching := context.WithCancel(ctx)
+	failed := make(chan error, 2)
+	workers.Go(func() { failed <- server.Serve(listener) })
+	workers.Go(func() { failed <- in.stayLinked(background) })
+	if in.detour != nil {
+		workers.Go(func() { in.drain(background) })
+		workers.Go(func() { in.reportSpool(background) })
+		defer in.awaitDrained(background)
+	}
+	watching, stopWatching := context.WithCancel(background)
 	workers.Go(func() { in.watch(watching) })
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
+		in.leaving.Store(true)
+		kafka.Sleep(background, in.cfg.ShutdownDelay)
 	}
 	stopWatching()
 	drain, cancel := context.WithTimeout(background, in.cfg.ReadTimeout+in.cfg.StoreTimeout)
@@ -124,6 +171,7 @@ func (in *Ingress) Run(ctx context.Context) error {
 func (in *Ingress) router() http.Handler {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
+	in.trustProxies(router)
 	router.RedirectTrailingSlash = false // a provider takes a redirect for a failure
 	router.Any("/webhooks/:source", in.receive)
 	router.Any("/webhooks/:source/", in.receive)
@@ -140,21 +188,36 @@ func (in *Ingress) router() http.Handler {
 	return router
 }
 
+// noteKafka takes the result of a ping.
+func (in *Ingress) noteKafka(err error) {
+	switch wasDown := in.kafkaDown.Swap(err != nil); {
+	case err == nil && wasDown:
+		in.log.Info("events can be stored again")
+	case err == nil, wasDown:
+	case in.detour == nil:
+		in.log.Error("events cannot be stored, and get 503", "error", err)
+	default:
+		in.log.Warn("events go to the spool", "error", err)
+	}
+	if d := in.detour; d != nil && err != nil {
+		d.failing.Store(true)
+		err = d.Err()
+	} else if d != nil && d.Newest() == 0 { // no drain will tell that Kafka stores again
+		d.failing.Store(false)
+	}
+	in.setUnready(err)
+}
+
 // watch keeps Ready true to Kafka's state, and reports each change of that or of a secret file once.
 func (in *Ingress) watch(ctx context.Context) {
 	defer in.setUnready(errors.New("stopping"))
 	fileErrors := map[string]string{}
-	for down := false; ; {
+	for {
 		err := in.store.ping(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if in.setUnready(err); err != nil && !down {
-			in.log.Error("events cannot be stored, and get 503", "error", err)
-		} else if err == nil && down {
-			in.log.Info("events can be stored again")
-		}
-		down = err != nil
+		in.noteKafka(err)
 		for name, e := range in.endpoints {
 			if _, err := e.Secrets(); err == nil {
 				delete(fileErrors, name)

@@ -1,6 +1,10 @@
 package ingress
 
-import "github.com/prometheus/client_golang/prometheus"
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
 
 // metrics is one collector, so that gauges are read when they are scraped and cost a request nothing.
 type metrics struct {
@@ -19,6 +23,13 @@ var (
 		"When a secret last verified a request, or 0 if it has not since the start.", []string{"source", "secret"}, nil)
 	secretFilesFailing = prometheus.NewDesc("hookline_ingress_secret_files_failing",
 		"1 while a source's secret files cannot be read, and their last good secrets are in use.", []string{"source"}, nil)
+
+	spoolEvents   = prometheus.NewDesc("hookline_ingress_spool_events", "Events that are in the spool and not yet in Kafka.", nil, nil)
+	spoolBytes    = prometheus.NewDesc("hookline_ingress_spool_bytes", "The size of the spool.", nil, nil)
+	spoolLimit    = prometheus.NewDesc("hookline_ingress_spool_limit_bytes", "The size at which the spool is full.", nil, nil)
+	spoolAge      = prometheus.NewDesc("hookline_ingress_spool_age_seconds", "How long the oldest event has been in the spool.", nil, nil)
+	spooledEvents = prometheus.NewDesc("hookline_ingress_spooled_events_total", "Events that were written to the spool.", nil, nil)
+	spoolDamage   = prometheus.NewDesc("hookline_ingress_spool_damaged_files_total", "Spool files of which a part could not be read.", nil, nil)
 )
 
 func newMetrics(in *Ingress) *metrics {
@@ -48,8 +59,20 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	gauge(bufferedBytes, m.in.bodies.held.Load(), "bodies")
-	gauge(bufferedBytes, m.in.store.client.BufferedProduceBytes(), "events")
+	gauge(bufferedBytes, m.in.store.bufferedBytes(), "events")
 	gauge(bufferedBytes, int64(m.in.rows.unsentBytes()), "rows")
+	if d := m.in.detour; d != nil {
+		depth, age := d.Depth(), time.Duration(0)
+		if depth.Values > 0 {
+			age = time.Since(depth.Oldest)
+		}
+		gauge(spoolEvents, depth.Values)
+		gauge(spoolBytes, depth.Bytes)
+		gauge(spoolLimit, int64(m.in.cfg.SpoolSize))
+		out <- prometheus.MustNewConstMetric(spoolAge, prometheus.GaugeValue, age.Seconds())
+		out <- prometheus.MustNewConstMetric(spooledEvents, prometheus.CounterValue, float64(d.spooled.Load()))
+		out <- prometheus.MustNewConstMetric(spoolDamage, prometheus.CounterValue, float64(d.damaged.Load()))
+	}
 	for name, e := range m.in.endpoints {
 		uses, err := e.Secrets()
 		for _, use := range uses {

@@ -36,7 +36,10 @@ func (in *Ingress) receive(c *gin.Context) {
 	d := deliveries.Get().(*delivery)
 	defer in.release(d)
 	now := time.Now()
-	d.row = schemas.Delivery{ID: schemas.NewDeliveryID(now), ReceivedAt: now, Count: 1, Remote: remoteHost(c.Request)}
+	d.row = schemas.Delivery{ID: schemas.NewDeliveryID(now), ReceivedAt: now, Count: 1, Remote: in.sender(c)}
+	if in.leaving.Load() {
+		c.Header("Connection", "close") // so that the sender's next request finds another ingress
+	}
 	e, known := in.endpoints[c.Param("source")]
 	refused := unknownSource
 	if known {
@@ -117,7 +120,7 @@ func (in *Ingress) verify(e *endpoint, d *delivery) (undecoded string, refused *
 	if !strings.EqualFold(values[0], "gzip") && !strings.EqualFold(values[0], "x-gzip") {
 		return values[0], unverified(reason)
 	}
-	switch err := d.inflated.inflate(d.raw.bytes, e.maxBody, &in.bodies); {
+	switch err := d.inflated.inflate(d.raw.bytes, e.maxBody(), &in.bodies); {
 	case errors.Is(err, errTooLarge):
 		return "", tooLargeInflated
 	case errors.Is(err, errNoRoom):
@@ -153,8 +156,7 @@ func (in *Ingress) keep(e *endpoint, d *delivery) *refusal {
 		}
 		return nil
 	}
-	if err := in.store.put(d.waiter, fresh, now, in.storeTimeout(e, d)); err != nil {
-		d.lent = true
+	if err := in.put(d, fresh, in.storeTimeout(e, d)); err != nil {
 		e.failures.Do(func() { in.log.Error("an event was not stored, and got 503", "source", e.Name, "error", err) })
 		return notStored(err)
 	}

@@ -3,14 +3,12 @@ package ingress
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/kafka"
-	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -31,36 +29,43 @@ const (
 
 // store writes events to the events topic.
 type store struct {
-	client *kgo.Client
-	topic  string
+	cluster *kafka.Cluster
+	// link is nil until the topics are checked, and during a growth.
+	link  atomic.Pointer[link]
+	topic string
 	// waiting counts the open calls of put, and busyAt is when they were last many.
 	waiting, busyAt atomic.Int64
 }
 
-func newStore(cluster *kafka.Cluster, maxPayload int64, maxBuffered setting.Size) (*store, error) {
-	client, err := cluster.Client("ingress",
-		kgo.ProducerLinger(linger),
-		kgo.ProducerBatchCompression(kgo.SnappyCompression()), // cheaper overall than lz4, zstd or none
-		kgo.ProducerBatchMaxBytes(int32(maxPayload+kafka.Envelope)),
-		kgo.MaxBufferedBytes(int(maxBuffered)),
-		kgo.MaxBufferedRecords(int(maxBuffered/bytesPerBufferedRecord)),
-		kgo.RecordDeliveryTimeout(keepTrying),
-	)
-	return &store{client: client, topic: cluster.Topics.Events()}, err
+// close drops the link, and fails the events that wait in it.
+func (s *store) close() {
+	if l := s.link.Swap(nil); l != nil {
+		l.direct.Close()
+		l.drain.Close()
+	}
 }
 
-func (s *store) close() { s.client.Close() }
+func (s *store) bufferedBytes() int64 {
+	if l := s.link.Load(); l != nil {
+		return l.direct.BufferedProduceBytes()
+	}
+	return 0
+}
 
 // ping also gets the producer's ID, which a new cluster can take longer to give than an event may wait.
 func (s *store) ping(ctx context.Context) error {
+	l := s.link.Load()
+	if l == nil {
+		return errUnlinked
+	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	err := s.client.Ping(ctx)
+	err := l.direct.Ping(ctx)
 	if err == nil {
-		_, _, err = s.client.ProducerID(ctx)
+		_, _, err = l.direct.ProducerID(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", kafka.ErrUnreachable, err)
+		return s.cluster.Diagnose(err)
 	}
 	return nil
 }
@@ -98,6 +103,10 @@ var ended = func() context.Context {
 // put returns nil only when Kafka has acknowledged every event. After an error, some may be stored
 // all the same, and the client may still read their payloads.
 func (s *store) put(w *waiter, events []schemas.Event, now time.Time, timeout time.Duration) error {
+	l := s.link.Load()
+	if l == nil {
+		return errUnlinked
+	}
 	if s.waiting.Add(1) >= busyRequests {
 		s.busyAt.Store(now.UnixNano())
 	}
@@ -105,10 +114,10 @@ func (s *store) put(w *waiter, events []schemas.Event, now time.Time, timeout ti
 	w.left.Store(int64(len(events)))
 	for i := range events {
 		// Not the request's context: cancelling one record's fails all that are buffered with it.
-		s.client.TryProduce(context.Background(), events[i].Record(s.topic), w.promise)
+		l.direct.TryProduce(context.Background(), events[i].Record(s.topic), w.promise)
 	}
 	if time.Duration(now.UnixNano()-s.busyAt.Load()) > busyFor {
-		_ = s.client.Flush(ended) // its only error is that the context has ended
+		_ = l.direct.Flush(ended) // its only error is that the context has ended
 	}
 	w.timer.Reset(timeout)
 	defer w.timer.Stop()

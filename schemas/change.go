@@ -23,6 +23,7 @@ const (
 	ChangeReplay        ChangeKind = "replay"
 	ChangeDiscard       ChangeKind = "discard"
 	ChangeSkipGap       ChangeKind = "skip_gap"
+	ChangeGrow          ChangeKind = "grow"
 	ChangeAlertFiring   ChangeKind = "alert_firing"
 	ChangeAlertResolved ChangeKind = "alert_resolved"
 )

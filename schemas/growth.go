@@ -19,4 +19,6 @@ type Growth struct {
 	From int32      `json:"from"`
 	To   int32      `json:"to"`
 	Step GrowthStep `json:"step,omitempty"`
+	// Late is set if someone else had added partitions, so that the processors cannot read to the end first.
+	Late bool `json:"late,omitempty"`
 }

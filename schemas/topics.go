@@ -3,7 +3,10 @@
 // README.md describes the same records for consumers in other languages.
 package schemas
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // Format is the version of the records that this build writes.
 const Format = 1
@@ -35,6 +38,11 @@ func (t Topics) IsState(topic string) bool { return strings.HasPrefix(topic, t.S
 // ProcessorGroup is a processor's consumer group on the events topic.
 func (t Topics) ProcessorGroup(processor string) string {
 	return string(t) + ".processor." + processor
+}
+
+// Ledger is the transactional ID under which a partition of a processor's state is written.
+func (t Topics) Ledger(processor string, partition int32) string {
+	return t.ProcessorGroup(processor) + "." + strconv.Itoa(int(partition))
 }
 
 // JobGroup is the consumer group that picks the one active owner of a job.

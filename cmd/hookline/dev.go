@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -48,6 +49,7 @@ func (a *app) dev(cmd *cobra.Command) error {
 		}
 		defer stop()
 	}
+	cfg.Ingress.SpoolDir = cmp.Or(cfg.Ingress.SpoolDir, filepath.Join(a.dataDir, "spool"))
 	var addresses datadir.Addresses
 	if len(cfg.Kafka.Brokers) == 0 {
 		broker, err := embedded.StartKafka(ctx, filepath.Join(a.dataDir, "kafka"), log)

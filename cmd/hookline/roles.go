@@ -12,7 +12,7 @@ import (
 
 // roles are all that this binary can run.
 var roles = []node.Role{
-	{Name: "ingress", Uses: config.Uses{"ingress", "sources"}, Build: buildIngress},
+	{Name: "ingress", Uses: config.Uses{"ingress", "sources"}, Lasting: true, Build: buildIngress},
 	{Name: "processors", Uses: config.Uses{"processors"}, Build: buildProcessors},
 	{Name: "sink", Uses: config.Uses{"clickhouse", "sources.*.provider"}, Build: buildSink},
 	// The admin listener runs in every process, so this role has nothing more to start.

@@ -53,6 +53,7 @@ func newRoot() *cobra.Command {
 		a.pauseCommand(),
 		a.resumeCommand(),
 		a.forgetCommand(),
+		a.growCommand(),
 		versionCommand(),
 	)
 	return root

@@ -20,7 +20,8 @@ import (
 type Config struct {
 	Listen string `yaml:"listen"`
 	// Token guards all but metrics and health. Without one, what it guards is closed.
-	Token setting.Secret `yaml:"token"`
+	Token setting.Secret       `yaml:"token"`
+	TLS   *setting.Certificate `yaml:"tls"`
 }
 
 // Sixteen random characters cannot be guessed over a network.

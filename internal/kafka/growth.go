@@ -3,8 +3,11 @@ package kafka
 import (
 	"context"
 	"errors"
+	"iter"
 	"sync"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/schemas"
 )
@@ -39,9 +42,11 @@ func (c *Cluster) FollowGrowth(ctx context.Context, changed func(schemas.Growth)
 // BetweenGrowths waits for Kafka, migrates, and calls run. When a growth needs the partitions let go,
 // it ends run's context, and begins again once the growth is over. run must make its clients anew.
 func (c *Cluster) BetweenGrowths(ctx context.Context, processors []string, run func(context.Context) error) error {
-	for {
-		if err := c.MigrateWhenUp(ctx, processors); err != nil {
-			return err
+	for first := true; ; first = false {
+		if !first || !c.IsMigrated() {
+			if err := c.MigrateWhenUp(ctx, processors); err != nil {
+				return err
+			}
 		}
 		running, stop := context.WithCancelCause(ctx)
 		var follower sync.WaitGroup
@@ -59,6 +64,31 @@ func (c *Cluster) BetweenGrowths(ctx context.Context, processors []string, run f
 			return err
 		}
 		c.log.Info("stopped while partitions are added")
+	}
+}
+
+// ScanEvents is [Cluster.ScanRange] for the events topic, with each object's records in order. A growth
+// moves an object only to a higher partition, so after one the partitions are read one by one.
+func (c *Cluster) ScanEvents(ctx context.Context, from, to []int64) iter.Seq2[*kgo.Record, error] {
+	return func(yield func(*kgo.Record, error) bool) {
+		facts, err := c.Facts(ctx)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		step := len(to)
+		if GrowthOf(facts).To > 0 {
+			step = 1
+		}
+		for first := 0; first < len(to); first += step {
+			only := make([]int64, first+step)
+			copy(only[first:], to[first:])
+			for record, err := range c.ScanRange(ctx, c.Topics.Events(), from, only) {
+				if !yield(record, err) || err != nil {
+					return
+				}
+			}
+		}
 	}
 }
 

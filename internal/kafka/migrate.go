@@ -31,6 +31,16 @@ func (c *Cluster) Migrate(ctx context.Context, processors []string) error {
 // Migrated is closed once [Cluster.Migrate] has succeeded. Until then no event may be written.
 func (c *Cluster) Migrated() <-chan struct{} { return c.migrated }
 
+// IsMigrated reports whether [Cluster.Migrated] is closed.
+func (c *Cluster) IsMigrated() bool {
+	select {
+	case <-c.migrated:
+		return true
+	default:
+		return false
+	}
+}
+
 func (c *Cluster) migrate(ctx context.Context, processors []string) error {
 	if err := c.Ping(ctx); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,9 +12,16 @@ import (
 
 // Listen serves handler until stop is called. Key names the address's setting, for errors.
 func Listen(key, address string, handler http.Handler, log *slog.Logger) (stop func(), err error) {
+	return listen(key, address, nil, handler, log)
+}
+
+func listen(key, address string, encryption *tls.Config, handler http.Handler, log *slog.Logger) (stop func(), err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: stop what is using the address, or change %s", err, key)
+	}
+	if encryption != nil {
+		listener = tls.NewListener(listener, encryption)
 	}
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),

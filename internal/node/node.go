@@ -4,9 +4,9 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,7 +42,9 @@ type Role struct {
 	Name string
 	// Uses is what it needs of the config, beside the kafka and admin sections.
 	Uses config.Uses
-	// Build is called once the topics exist.
+	// Lasting is set for a role that starts while Kafka is down, and runs on through a growth.
+	Lasting bool
+	// Build is called once the topics exist, and again after a growth, unless the role is lasting.
 	Build func(ctx context.Context, env Env) ([]Component, error)
 }
 
@@ -56,12 +58,8 @@ type Node struct {
 	// OnReady is called once, when every role has first become ready.
 	OnReady func()
 
-	components atomic.Pointer[[]named]
-}
-
-type named struct {
-	Component
-	role string
+	lasting, others crew
+	crewed          atomic.Bool
 }
 
 // Run runs the roles until ctx ends or one of them fails, and then waits for all to finish.
@@ -71,8 +69,12 @@ func (n *Node) Run(ctx context.Context) error {
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "hookline_build_info", Help: "Always 1; the label is the version.", ConstLabels: prometheus.Labels{"version": n.Version},
 		}, func() float64 { return 1 }))
+	encryption, err := n.Config.Admin.TLS.Server()
+	if err != nil {
+		return n.Config.Invalid("admin.tls", "%w", err)
+	}
 	// The listener answers from before Kafka is reached until the last role has drained.
-	stop, err := Listen("admin.listen", n.Config.Admin.Listen, console.Handler(n.Config.Admin, metrics, func() error {
+	stop, err := listen("admin.listen", n.Config.Admin.Listen, encryption, console.Handler(n.Config.Admin, prometheus.Gatherers{metrics, &n.lasting, &n.others}, func() error {
 		if ctx.Err() != nil {
 			return errors.New("stopping")
 		}
@@ -88,22 +90,41 @@ func (n *Node) Run(ctx context.Context) error {
 		return err
 	}
 	defer cluster.Close()
-	components, err := n.build(ctx, Env{Config: n.Config, DataDir: n.DataDir, Cluster: cluster, Log: n.Log, Metrics: metrics})
-	if err != nil {
-		return unlessStopped(ctx, err)
-	}
-	n.components.Store(&components)
+	return unlessStopped(ctx, n.runCrews(ctx, Env{Config: n.Config, DataDir: n.DataDir, Cluster: cluster, Log: n.Log}))
+}
 
-	group, running := errgroup.WithContext(ctx)
-	for _, component := range components {
-		group.Go(func() error {
-			if err := unlessStopped(running, component.Run(running)); err != nil {
-				return fmt.Errorf("%s: %w", component.role, err)
-			}
-			return nil
-		})
+func (n *Node) runCrews(ctx context.Context, env Env) error {
+	for _, role := range n.Roles {
+		if role.Lasting {
+			n.lasting.roles = append(n.lasting.roles, role)
+		} else {
+			n.others.roles = append(n.others.roles, role)
+		}
 	}
-	go n.noteStart(ctx, cluster)
+	n.crewed.Store(true)
+	// If Kafka is up, a bad topic or password stops the start before any request is taken.
+	cluster, processors := env.Cluster, n.Config.ProcessorNames()
+	if err := cluster.Migrate(ctx, processors); err != nil && (ctx.Err() != nil || !kafka.Passing(err)) {
+		return err
+	}
+	group, running := errgroup.WithContext(ctx)
+	lasting, ended := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error {
+		defer ended()
+		return n.lasting.run(running, env)
+	})
+	group.Go(func() error {
+		noteStart := sync.OnceFunc(func() { go n.noteStart(ctx, cluster) })
+		err := cluster.BetweenGrowths(running, processors, func(ctx context.Context) error {
+			noteStart()
+			return n.others.run(ctx, env)
+		})
+		if running.Err() != nil && !cluster.IsMigrated() {
+			_ = cluster.MigrateWhenUp(lasting, processors) // so that a spool can drain, if Kafka is back in time
+			return nil
+		}
+		return err
+	})
 	for kafka.Sleep(running, 20*time.Millisecond) {
 		if n.ready() == nil {
 			n.OnReady()
@@ -115,44 +136,19 @@ func (n *Node) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
+func (n *Node) ready() error {
+	if !n.crewed.Load() {
+		return errStarting
+	}
+	return errors.Join(n.lasting.ready(), n.others.ready())
+}
+
 func (n *Node) noteStart(ctx context.Context, cluster *kafka.Cluster) {
 	var roles []string
 	for _, role := range n.Roles {
 		roles = append(roles, role.Name)
 	}
 	cluster.Note(ctx, schemas.Change{Kind: schemas.ChangeStart, Detail: strings.Join(roles, ","), Version: n.Version, ConfigHash: n.Config.Hash()})
-}
-
-func (n *Node) build(ctx context.Context, env Env) ([]named, error) {
-	if err := env.Cluster.MigrateWhenUp(ctx, n.Config.ProcessorNames()); err != nil {
-		return nil, err
-	}
-	var components []named
-	for _, role := range n.Roles {
-		env.Log = n.Log.With("role", role.Name)
-		built, err := role.Build(ctx, env)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", role.Name, err)
-		}
-		for _, component := range built {
-			components = append(components, named{component, role.Name})
-		}
-	}
-	return components, nil
-}
-
-func (n *Node) ready() error {
-	components := n.components.Load()
-	if components == nil {
-		return errors.New("starting: waiting for Kafka and the topics")
-	}
-	var errs []error
-	for _, component := range *components {
-		if err := component.Ready(); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", component.role, err))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 func unlessStopped(ctx context.Context, err error) error {

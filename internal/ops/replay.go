@@ -92,7 +92,7 @@ func (r *Replay) selects(event *schemas.Event) bool {
 func (o *Ops) matching(ctx context.Context, r *Replay) iter.Seq2[*schemas.Event, error] {
 	return func(yield func(*schemas.Event, error) bool) {
 		firstSeen := map[schemas.Hash]int64{}
-		for record, err := range o.cluster.ScanRange(ctx, o.cluster.Topics.Events(), r.from, r.to) {
+		for record, err := range o.cluster.ScanEvents(ctx, r.from, r.to) {
 			if err != nil {
 				yield(nil, err)
 				return

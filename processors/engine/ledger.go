@@ -41,7 +41,7 @@ type refusal struct{ error }
 
 func openLedger(cluster *kafka.Cluster, l layout, processor string, partition int32) (*ledger, error) {
 	client, err := cluster.Client("processor", append(readOptions(),
-		kgo.TransactionalID(fmt.Sprintf("%s.%d", cluster.Topics.ProcessorGroup(processor), partition)),
+		kgo.TransactionalID(cluster.Topics.Ledger(processor, partition)),
 		kgo.TransactionTimeout(transactionTimeout),
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.RecordPartitioner(partitioner{l}),

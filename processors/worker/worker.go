@@ -96,11 +96,14 @@ func (w *worker) run(ctx context.Context, cfg kafka.Config) error {
 		return err
 	}
 	defer cluster.Close()
-	if err := cluster.MigrateWhenUp(ctx, slices.Sorted(maps.Keys(w.section))); ctx.Err() != nil {
-		return nil
-	} else if err != nil {
-		return err
+	err = cluster.BetweenGrowths(ctx, slices.Sorted(maps.Keys(w.section)), func(ctx context.Context) error { return w.work(ctx, cluster) })
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || kafka.Passing(err)) {
+		return nil // it was stopped while it waited for Kafka
 	}
+	return err
+}
+
+func (w *worker) work(ctx context.Context, cluster *kafka.Cluster) error {
 	metrics := prometheus.NewRegistry()
 	role, err := handlers.NewRole(w.section, w.running, filepath.Join(w.DataDir, "worker"), cluster, w.Log, metrics)
 	if err != nil {
@@ -108,6 +111,6 @@ func (w *worker) run(ctx context.Context, cfg kafka.Config) error {
 	}
 	w.probes.watched.Store(&watched{ready: role.Ready, metrics: metrics})
 	defer w.probes.watched.Store(nil)
-	w.Log.Info("worker started", "processors", len(w.running), "brokers", cfg.Brokers)
+	w.Log.Info("worker started", "processors", len(w.running), "brokers", cluster.Config().Brokers)
 	return role.Run(ctx)
 }

@@ -1,0 +1,108 @@
+package ingress
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/schemas"
+)
+
+// link is the clients for the events topic as it was when they were made. A client places objects by
+// the partitions that it knows, so a growth takes new ones.
+type link struct {
+	// direct writes what requests wait for, and drain what comes from the spool.
+	direct, drain *kgo.Client
+	maxPayload    int64
+	growth        schemas.Growth
+}
+
+var errUnlinked = errors.New("waiting for Kafka and the topics, or for `hookline grow` to finish")
+
+// setLimits holds each source to what topics of that size take.
+func (in *Ingress) setLimits(maxPayload int64) error {
+	for _, e := range in.endpoints {
+		limit, err := in.cfg.bodyLimit(e.Source, setting.Size(maxPayload))
+		if err != nil {
+			return err
+		}
+		e.limit.Store(int64(limit))
+	}
+	return nil
+}
+
+// relink makes the store's clients fit the topic, and leaves it with none during a growth.
+func (in *Ingress) relink(ctx context.Context, growth schemas.Growth) error {
+	s := in.store
+	if current := s.link.Load(); current != nil && current.growth == growth {
+		return nil
+	}
+	if s.close(); growth.Step != "" {
+		return nil
+	}
+	l := &link{growth: growth}
+	var err error
+	if l.maxPayload, err = s.cluster.MaxPayload(ctx); err != nil {
+		return err
+	}
+	if err := in.setLimits(l.maxPayload); err != nil {
+		return err
+	}
+	compression := kgo.ProducerBatchCompression(kgo.SnappyCompression()) // cheaper overall than lz4, zstd or none
+	batch := kgo.ProducerBatchMaxBytes(int32(l.maxPayload + kafka.Envelope))
+	if l.direct, err = s.cluster.Client("ingress", compression, batch, kgo.ProducerLinger(linger), kgo.RecordDeliveryTimeout(keepTrying),
+		kgo.MaxBufferedBytes(int(in.cfg.MaxBuffered)), kgo.MaxBufferedRecords(int(in.cfg.MaxBuffered/bytesPerBufferedRecord))); err != nil {
+		return err
+	}
+	// Nothing is sent until a whole segment is buffered, so a failure fails all that is behind it in
+	// its partition, and no event overtakes another.
+	if l.drain, err = s.cluster.Client("spool", compression, batch, kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32)); err != nil {
+		l.direct.Close()
+		return err
+	}
+	s.link.Store(l)
+	return nil
+}
+
+// linkIfMigrated lets a start with Kafka up be refused, or take requests, with no moment between.
+func (in *Ingress) linkIfMigrated(ctx context.Context) error {
+	cluster := in.store.cluster
+	if !cluster.IsMigrated() {
+		return nil
+	}
+	facts, err := cluster.Facts(ctx)
+	if err == nil {
+		err = in.relink(ctx, kafka.GrowthOf(facts))
+	}
+	if kafka.Passing(err) {
+		return nil
+	}
+	return err
+}
+
+// stayLinked follows growths until ctx ends. It fails if the topics turn out too small for a source.
+func (in *Ingress) stayLinked(ctx context.Context) (failure error) {
+	select {
+	case <-in.store.cluster.Migrated():
+	case <-ctx.Done():
+		return nil
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	in.store.cluster.FollowGrowth(ctx, func(growth schemas.Growth) {
+		err := in.relink(ctx, growth)
+		for kafka.Passing(err) && kafka.Sleep(ctx, time.Second) {
+			err = in.relink(ctx, growth)
+		}
+		if err != nil && ctx.Err() == nil {
+			failure = err
+			stop()
+		}
+	})
+	return failure
+}
