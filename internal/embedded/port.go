@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 )
 
 var givenPorts sync.Map
@@ -31,12 +31,19 @@ func FreePort() (int, error) {
 	return 0, fmt.Errorf("find a free loopback port: %w", err)
 }
 
+// tryPort binds without listening. A process that is forked meanwhile holds a copy of the socket until
+// it execs, and a listening one would keep the port from the caller.
 func tryPort(port int) error {
-	listener, err := net.Listen("tcp", Loopback(port))
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return err
 	}
-	return listener.Close()
+	syscall.CloseOnExec(socket)
+	return errors.Join(
+		syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1),
+		syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}),
+		syscall.Close(socket),
+	)
 }
 
 // lastingPort is the port that the service in dir had last time, if it is free, so that its clients

@@ -68,7 +68,7 @@ processors:
 		calls.Add(1)
 		return nil
 	})}
-	options := worker.Options{Config: filepath.Join(folder.Dir, "hookline.yaml"), DataDir: folder.Dir, Listen: harness.FreeAddress(t), Log: harness.Log(t)}
+	options := worker.Options{Config: filepath.Join(folder.Dir, "hookline.yaml"), DataDir: folder.Dir, Log: harness.Log(t)}
 	if err := worker.Run(t.Context(), handlers, options); err == nil || !strings.Contains(err.Error(), "start `hookline dev`") {
 		t.Fatalf("with no dev: %v", err)
 	}
@@ -78,6 +78,8 @@ processors:
 	defer dev.Close()
 	must(t, dev.Announce(datadir.Addresses{Kafka: first.Brokers[0]}))
 	second := harness.Kafka(t)
+	// Not before: a parallel test's fork could hold the first run's listener open for a moment.
+	options.Listen = harness.FreeAddress(t)
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- worker.Run(ctx, handlers, options) }()
