@@ -124,11 +124,11 @@ func (f *sendFlags) send(cmd *cobra.Command, cfg *config.Config, source *provide
 			return err
 		}
 	}
-	// The request goes to the listener, and is signed for the address that providers are given.
-	target, signedFor := f.url, f.url
-	if f.url == "" {
-		target = cfg.Ingress.LocalURL() + "/webhooks/" + source.Name
-		signedFor = source.URL(cmp.Or(cfg.Ingress.PublicURL, cfg.Ingress.LocalURL()))
+	// A request to an ingress is signed for the address that providers are given.
+	target := cmp.Or(f.url, cfg.Ingress.LocalURL()+"/webhooks/"+source.Name)
+	signedFor := target
+	if listener, is := strings.CutSuffix(target, "/webhooks/"+source.Name); is {
+		signedFor = source.URL(cmp.Or(cfg.Ingress.PublicURL, listener))
 	}
 	request := source.Sample(f.sample, signedFor)
 	if err := providers.ReadHeaders(request, strings.Join(f.headers, "\n")); err != nil {

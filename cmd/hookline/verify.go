@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			own := source.URL(cmp.Or(cfg.Ingress.PublicURL, cfg.Ingress.LocalURL()))
+			own := source.URL(cmp.Or(cfg.Ingress.PublicURL, calledOrigin(request.URL), cfg.Ingress.LocalURL()))
 			findings, refused := source.Explain(request, own, cmp.Or(time.Time(f.at), time.Now()))
 			for _, finding := range findings {
 				fmt.Fprintln(cmd.OutOrStdout(), terminal.Line(finding))
@@ -59,6 +60,14 @@ func (a *app) verifyCommand() *cobra.Command {
 	flags.StringVar(&f.url, "url", "", "the `address` that the provider called")
 	flags.Var(&f.at, "at", "when the request arrived (default: now)")
 	return cmd
+}
+
+// calledOrigin is what an ingress with no public_url takes from the address that it is called at.
+func calledOrigin(called string) string {
+	if u, err := url.Parse(called); err == nil && u.Host != "" {
+		return u.Scheme + "://" + u.Host
+	}
+	return ""
 }
 
 func (f *verifyFlags) read(cmd *cobra.Command) (*providers.Request, error) {

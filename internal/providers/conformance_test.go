@@ -237,7 +237,7 @@ func TestARetryIsTheSameEventAndAnotherIsNot(t *testing.T) {
 }
 
 func TestNoCredentialIsStored(t *testing.T) {
-	conform(t, func(t *testing.T, s subject, source *Source) {
+	conform(t, func(t *testing.T, _ subject, source *Source) {
 		r := sampleOf(source, "1001")
 		maps.Copy(r.Header, http.Header{"Cookie": {"hidden"}, "Authorization": {"hidden"}, "X-Proxy-Token": {"hidden"}})
 		e, _ := onlyEvent(t, source, signed(t, source, r, now))

@@ -72,6 +72,7 @@ func TestRulesDescribeEvents(t *testing.T) {
 		{bearer + `id: form:sid, object: form:to, version: time(form:at)`, request("sid=1&to=%2B15&at=never"), "1 object:+15 fact; no_version"},
 		{bearer + `items: json:data.events, id: json:id, tenant: batch:account`, request(`{"data":{"events":[{"id":1}, {"id":2}]},"account":"A"}`), "1 A itself fact; 2 A itself fact"},
 		{bearer + `items: body, id: header:x-batch + json:n`, request(`[{"n":1},{"n":2}]`, "X-Batch", "b"), "b/1 itself fact; b/2 itself fact"},
+		{bearer + `items: body, id: header:x-batch`, request(`[{"n":1},{"n":2}]`, "X-Batch", "b"), "b itself fact; b#1 itself fact"},
 		// Grouped by customer, an event can still be made stale only by one about its own object.
 		{`provider: stripe, secrets: s, object: json:data.object.customer`,
 			request(`{"id":"evt_1","created":` + noonUnix + `,"data":{"object":{"id":"in_1","object":"invoice","customer":"cus_1"}}}`), "evt_1 object:cus_1 " + noon + " invoice/in_1/"},
@@ -109,7 +110,7 @@ func TestABadSourceGetsTheKeyAndTheFix(t *testing.T) {
 		"provider: github, secrets: s, headers: [authorization]": "no credential",
 		"provider: github, secrets: s, auth: {type: bearer}":     "has its own signature",
 		"provider: square, secrets: s, public_url: example.com":  "https://hooks.example.com",
-		"provider: sendgrid, secrets: s, id: header:X-Id":        "the same for every item",
+		"provider: github, secrets: s, items: json:commits":      "test.id: missing",
 		"provider: custom, secrets: s, id: none":                 "test.auth: missing",
 		strings.TrimSuffix(bearer, ", "):                         "every request is a new event",
 		bearer + "id: body":                                      "test.id_window: missing",

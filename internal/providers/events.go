@@ -91,7 +91,9 @@ func headerBytes(headers []schemas.Header) (size int) {
 // describe fills in the event at a position in its request.
 func (s *Source) describe(it *item, position int) Reason {
 	s.preset.describe(it)
-	s.rules.apply(it)
+	if s.rules.apply(it); s.rules.sharedID && position > 0 && it.ID != "" {
+		it.ID += "#" + strconv.Itoa(position)
+	}
 	var odd Reason
 	switch {
 	case it.ID == "" && !it.hashed && !s.rules.unique:

@@ -85,6 +85,8 @@ type rules struct {
 	ranks                                               ranks
 	// hashed is "id: body", and unique is "id: none".
 	hashed, unique bool
+	// sharedID is set where the ID can be the same for every item of a batch, as a header's is.
+	sharedID bool
 }
 
 const idChoices = `a wrong guess drops or repeats real events, so say what makes an event the same one again:
@@ -119,17 +121,14 @@ func (c *Config) rules() (rules, error) {
 
 func (c *Config) checkRules(r *rules) error {
 	isCustom := c.Provider == "custom"
-	batches := c.Items != "" || presets[c.Provider].split != nil && c.Provider != "twilio"
-	perItem := slices.ContainsFunc(r.id.parts, func(choices []field) bool {
+	r.sharedID = len(r.id.parts) > 0 && !slices.ContainsFunc(r.id.parts, func(choices []field) bool {
 		return !slices.ContainsFunc(choices, func(f field) bool { return f.place != inJSON })
 	})
 	switch {
-	case isCustom && !r.id.set:
+	case (isCustom || c.Items != "" && c.Items != none) && !r.id.set:
 		return setting.Invalid("id", "missing: %s", idChoices)
 	case r.hashed && c.IDWindow == 0 && presets[c.Provider].RetryWindow == 0:
 		return setting.Invalid("id_window", "missing: with id: body, give how long the sender retries, such as 1h; after that, an equal body is a new event")
-	case batches && len(r.id.parts) > 0 && !perItem:
-		return setting.Invalid("id", "would be the same for every item of a batch, and all but one would be dropped: add a json: field of the item")
 	case len(r.version.parts) > 1:
 		return setting.Invalid("version", "is one value and cannot be joined with +")
 	case (r.version.function == "rank") != (len(c.Ranks) > 0):

@@ -134,7 +134,7 @@ func (s *Source) followRules(sample Sample, r *Request) {
 // the object's ID as a value, and $unix, $millis and $time spell the time. more adds pairs of a name
 // and a text that goes inside a string.
 func (s Sample) fill(template string, more ...string) []byte {
-	pairs := append(more, "$id", s.ID, "$type", s.Type, "$object", s.Object)
+	pairs := append([]string{"$id", s.ID, "$type", s.Type, "$object", s.Object}, more...)
 	for i := 1; i < len(pairs); i += 2 {
 		text := quoted(pairs[i])
 		pairs[i] = text[1 : len(text)-1]
