@@ -50,6 +50,7 @@ func newRoot() *cobra.Command {
 		a.statusCommand(),
 		a.dlqCommand(),
 		a.replayCommand(),
+		a.loadtestCommand(),
 		a.pauseCommand(),
 		a.resumeCommand(),
 		a.forgetCommand(),

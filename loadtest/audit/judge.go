@@ -1,0 +1,137 @@
+package audit
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/hookline/hookline/loadtest/traffic"
+	"github.com/hookline/hookline/processors/engine"
+	"github.com/hookline/hookline/schemas"
+)
+
+// highest is the highest version so far of one object, by facet.
+type highest map[string]int64
+
+func (h highest) above(v schemas.Version) bool {
+	value, seen := h[v.Facet]
+	return v.Known && seen && value > v.Value
+}
+
+func (h highest) raise(v schemas.Version) {
+	if v.Known && !h.above(v) {
+		h[v.Facet] = v.Value
+	}
+}
+
+// lane is what a handler has had of one object.
+type lane struct {
+	// furthest is the event that came latest: in the log or, with no log, from the sender.
+	furthest *entry
+	ended    time.Duration
+	versions highest
+}
+
+func (a *Audit) judge(t *Track, bit uint64) HandlerVerdict {
+	t.mu.Lock()
+	calls := t.calls
+	t.mu.Unlock()
+	v := HandlerVerdict{Name: t.name}
+	first, lanes, endToEnd := make(map[*entry]time.Duration, len(calls)), map[schemas.Hash]*lane{}, traffic.NewHistogram()
+	for _, c := range calls {
+		e := a.events[c.event]
+		if e == nil {
+			continue // other traffic
+		}
+		if at, again := first[e]; again {
+			v.Repeated.add(e.id)
+			v.RepeatsOf = append(v.RepeatsOf, a.start.Add(at))
+			continue
+		}
+		if first[e] = c.ended; e.forged {
+			v.Forged.add(e.id)
+			continue
+		}
+		if lanes[e.object] == nil {
+			lanes[e.object] = &lane{versions: highest{}}
+		}
+		if !a.inTurn(t, lanes[e.object], e, c) {
+			v.OutOfOrder.add(e.id)
+		}
+		if c.ended != 0 {
+			endToEnd.Add(c.ended - e.sent)
+			v.EndToEnd = &traffic.Latency{}
+		}
+	}
+	if v.EndToEnd != nil {
+		*v.EndToEnd = endToEnd.Latency()
+	}
+	a.account(t, bit, first, &v)
+	return v
+}
+
+// inTurn adds an event's first successful call to its lane, and reports whether it came in order,
+// and after the one before had ended.
+func (a *Audit) inTurn(t *Track, l *lane, e *entry, c call) bool {
+	ok := c.began >= l.ended && (t.config.OnStale != engine.Skip || !l.versions.above(e.version))
+	l.ended = c.ended
+	l.versions.raise(e.version)
+	ahead := l.furthest
+	if ahead == nil {
+		l.furthest = e
+		return ok
+	}
+	overtaken, further := e.precedes(ahead), e.sent > ahead.sent
+	if e.copies > 0 && ahead.copies > 0 {
+		overtaken, further = e.offset < ahead.offset, e.offset > ahead.offset
+	}
+	if further {
+		l.furthest = e
+	}
+	return ok && (!overtaken || t.config.Settle > 0 && sortsBefore(ahead.version, e.version))
+}
+
+// sortsBefore reports whether settle may move an event with version a ahead of one with version b.
+func sortsBefore(a, b schemas.Version) bool {
+	return a.Known && (!b.Known || cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.Stage, b.Stage)) < 0)
+}
+
+// account gives each expected event its one outcome.
+func (a *Audit) account(t *Track, bit uint64, handled map[*entry]time.Duration, v *HandlerVerdict) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	versions := highest{}
+	for _, events := range a.objects {
+		clear(versions)
+		expected := func(e *entry) bool {
+			_, called := handled[e]
+			return !e.forged && e.selected&bit != 0 && (called || e.acknowledged != 0 || e.copies > 0)
+		}
+		// Only an earlier record makes an event stale, unless settle sorts them or the order is not known.
+		for _, e := range events {
+			if (a.log == nil || t.config.Settle > 0) && expected(e) {
+				versions.raise(e.version)
+			}
+		}
+		for _, e := range events {
+			if !expected(e) {
+				continue
+			}
+			v.Expected++
+			switch _, called := handled[e]; {
+			case called:
+				v.Handled++
+			case t.poisoned[e.identity] && (t.dead[e.identity] || a.log == nil):
+				v.Poisoned++
+			case t.dead[e.identity]:
+				v.Dead.add(e.id)
+			case t.config.OnStale == engine.Skip && versions.above(e.version):
+				v.Stale++
+			default:
+				v.Lost.add(e.id)
+			}
+			if e.copies > 0 {
+				versions.raise(e.version)
+			}
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package payload
+
+import (
+	"encoding/binary"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/schemas"
+)
+
+// Original is a request that can be sent any number of times, each as another event. It finds IDs by
+// their values, so it needs to know nothing of where a provider puts them.
+type Original struct {
+	request          *providers.Request
+	eventIDs, object []string
+	// times are the spellings of the event's version, where that is a time.
+	times []string
+}
+
+// NewOriginal prepares a request of a source.
+func NewOriginal(source *providers.Source, request *providers.Request) *Original {
+	o := &Original{request: request}
+	events, _ := source.Events(nil, request, "", time.Time{})
+	for _, e := range events {
+		o.eventIDs = append(o.eventIDs, idParts(e.ID)...)
+		if e.ObjectID != e.ObjectKind { // an account has one balance, which nothing in the body names
+			o.object = append(o.object, idParts(e.ObjectID)...)
+		}
+	}
+	// Ranks and counters lie far below the nanoseconds of any date since 1971.
+	if len(events) == 1 && events[0].Version.Value > int64(365*24*time.Hour) {
+		rewrite(request.Body, func(v value) string {
+			if len(v.text) >= unixDigits && isDigit(v.text[0]) {
+				if t, ok := providers.ParseTime(v.text); ok && t.UnixNano() == events[0].Version.Value {
+					o.times = append(o.times, v.text)
+				}
+			}
+			return v.text
+		})
+	}
+	return o
+}
+
+const unixDigits = 10
+
+// idParts lists the values that an ID may be made of. In one such as SM12/delivered, a part with no
+// digit is a word that has to stay.
+func idParts(id string) []string {
+	parts := []string{id}
+	if !strings.Contains(id, "/") {
+		return parts
+	}
+	for i, part := range strings.Split(id, "/") {
+		if part, err := url.PathUnescape(part); err == nil && part != "" && (i == 0 || strings.ContainsAny(part, "0123456789")) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// Remap returns the request with IDs that follow from the old ones and a salt: equal salts keep
+// duplicates duplicates, and an object's events together. If at is set, it becomes the version.
+func (o *Original) Remap(eventSalt, objectSalt string, at time.Time) *providers.Request {
+	named := false
+	change := func(v value) string {
+		switch {
+		case v.text == "":
+		case slices.Contains(o.eventIDs, v.text):
+			named = true
+			return disguise(v.text, eventSalt)
+		case slices.Contains(o.object, v.text):
+			return disguise(v.text, objectSalt)
+		case !at.IsZero() && slices.Contains(o.times, v.text):
+			return respell(v.text, at)
+		}
+		return v.text
+	}
+	r := &providers.Request{Method: o.request.Method, URL: o.request.URL, Header: o.request.Header.Clone(), Body: rewrite(o.request.Body, change)}
+	for _, values := range r.Header {
+		values[0] = change(value{text: values[0]})
+	}
+	if !named { // its ID is a hash of the body
+		r.Body = Add(r.Body, "loadtest_run", schemas.HashOf(eventSalt).String())
+	}
+	return r
+}
+
+func isInteger(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+// disguise makes another ID of the same kind: a number, a UUID, or one with the same prefix.
+func disguise(id, salt string) string {
+	hash := schemas.HashOf(salt, id)
+	const uuidLength, longestPrefix = 36, 8
+	switch {
+	case isInteger(strings.Trim(strings.Replace(id, ".", "", 1), "-")):
+		const fifteenDigits = 1e14 // which JavaScript still reads exactly
+		return strconv.FormatUint(fifteenDigits+binary.BigEndian.Uint64(hash[:])%(9*fifteenDigits), 10)
+	case len(id) == uuidLength && uuid.Validate(id) == nil:
+		return uuid.UUID(hash).String()
+	case strings.Contains(id, "@"):
+		return hash.String()[:24] + "@example.com"
+	}
+	return id[:strings.IndexByte(id[:min(len(id), longestPrefix)], '_')+1] + hash.String()[:24]
+}
+
+// respell writes at in the way of an old time.
+func respell(old string, at time.Time) string {
+	switch whole, _, _ := strings.Cut(old, "."); {
+	case !isInteger(whole):
+		return at.UTC().Format("2006-01-02T15:04:05.000Z")
+	case len(whole) > unixDigits:
+		return strconv.FormatInt(at.UnixMilli(), 10)
+	}
+	return strconv.FormatInt(at.Unix(), 10)
+}

@@ -1,0 +1,140 @@
+// Package payload changes the values in a webhook's body and leaves every other byte as it is: to
+// give an event new IDs, to scrub it, or to pad it.
+package payload
+
+import (
+	"bytes"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// value is one string or number of a body, and the key nearest before it.
+type value struct {
+	key, text string
+	number    bool
+}
+
+// edit returns a value's new text. A number must stay one.
+type edit func(value) string
+
+func isJSON(body []byte) bool {
+	body = bytes.TrimLeft(body, " \t\r\n\ufeff")
+	return len(body) > 0 && (body[0] == '{' || body[0] == '[')
+}
+
+func isForm(body []byte) bool {
+	return bytes.IndexByte(body, '=') > 0 && !bytes.ContainsAny(bytes.TrimSpace(body), " \n\"<")
+}
+
+// rewrite edits a copy of JSON or a form. It returns any other body as it is.
+func rewrite(body []byte, change edit) []byte {
+	switch {
+	case isJSON(body):
+		return rewriteJSON(string(body), change)
+	case isForm(body):
+		return rewriteForm(string(body), change)
+	}
+	return body
+}
+
+// rewriteJSON makes one pass and does not recurse, so depth costs no more than length.
+func rewriteJSON(text string, change edit) []byte {
+	const roomForLongerIDs = 64
+	out, copied, key := make([]byte, 0, len(text)+roomForLongerIDs), 0, ""
+	for i := 0; i < len(text); {
+		start, v := i, value{key: key}
+		switch c := text[i]; {
+		case c == '"':
+			i, v.text = stringAt(text, i)
+			if isKey(text[i:]) {
+				key = v.text
+				continue
+			}
+		case c == '-' || isDigit(c):
+			for i++; i < len(text) && (isDigit(text[i]) || strings.IndexByte(".eE+-", text[i]) >= 0); {
+				i++
+			}
+			v.text, v.number = text[start:i], true
+		default:
+			i++
+			continue
+		}
+		if changed := change(v); changed != v.text {
+			if out, copied = append(out, text[copied:start]...), i; v.number {
+				out = append(out, changed...)
+			} else {
+				out = gjson.AppendJSONString(out, changed)
+			}
+		}
+	}
+	return append(out, text[copied:]...)
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isKey(rest string) bool {
+	for i := range len(rest) {
+		if rest[i] > ' ' {
+			return rest[i] == ':'
+		}
+	}
+	return false
+}
+
+// stringAt reads the string that opens at start. One that is cut short ends with the text.
+func stringAt(text string, start int) (end int, content string) {
+	escaped := false
+	for i := start + 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i, escaped = i+1, true
+		case '"':
+			if escaped {
+				return i + 1, gjson.Parse(text[start : i+1]).Str
+			}
+			return i + 1, text[start+1 : i]
+		}
+	}
+	return len(text), text[start+1:]
+}
+
+func rewriteForm(text string, change edit) []byte {
+	pairs := strings.Split(text, "&")
+	for i, pair := range pairs {
+		name, raw, _ := strings.Cut(pair, "=")
+		old, err := url.QueryUnescape(raw)
+		if err != nil {
+			old = raw
+		}
+		var changed string
+		if isJSON([]byte(old)) {
+			changed = string(rewriteJSON(old, change))
+		} else {
+			changed = change(value{key: name, text: old})
+		}
+		if changed != old {
+			pairs[i] = name + "=" + url.QueryEscape(changed)
+		}
+	}
+	return []byte(strings.Join(pairs, "&"))
+}
+
+// Add returns a copy of body with one more field, whose name and text hold only letters, digits and
+// underscores. In a JSON array it goes into the last object.
+func Add(body []byte, name, text string) []byte {
+	end := bytes.LastIndexByte(body, '}')
+	switch {
+	case isJSON(body) && end > 0:
+		before, comma := bytes.TrimRight(body[:end], " \t\r\n"), ","
+		if before[len(before)-1] == '{' {
+			comma = ""
+		}
+		return slices.Concat(before, []byte(comma+`"`+name+`":"`+text+`"`), body[len(before):])
+	case isForm(body):
+		return slices.Concat(body, []byte("&"+name+"="+text))
+	}
+	return body
+}

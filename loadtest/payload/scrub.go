@@ -1,0 +1,68 @@
+package payload
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/internal/redact"
+	"github.com/hookline/hookline/schemas"
+)
+
+var (
+	// structuralKey names values that say what an event is, not whom it is about.
+	structuralKey = regexp.MustCompile(`(^|[_-])(id|ids|type|status|state|action|event|object|kind|topic|field|currency|version|mode)$|[a-z](Id|ID|Sid|Type|Status|Reference)$|^(eventCode|success|propertyName|specversion)$`)
+	timeKey       = regexp.MustCompile(`(?i)time|date|created|updated|(^|_)(at|ts)$`)
+	// personalKey overrules both, and covers numbers too. WhatsApp's IDs of people are phone numbers.
+	personalKey = regexp.MustCompile(`(?i)phone|mobile|msisdn|birth|ssn|passport|postal|latitude|longitude|account_?number|^(wa_id|recipient_id|tax_id|national_id|dob|day|month|year|zip|lat|lng|lon)$`)
+	token       = regexp.MustCompile(`^[\w.:/=-]*$`)
+)
+
+// Scrub masks an event's free text, at its own length. It keeps keys, numbers, times, and single
+// words under keys such as id, type and status. Where the event's ID or object is made of any other
+// value, such as an address, that becomes a pseudonym that follows from salt.
+func Scrub(e *schemas.Event, salt string) []byte {
+	if !isJSON(e.Payload) && !isForm(e.Payload) {
+		return []byte(Mask(string(e.Payload)))
+	}
+	names := slices.Concat(idParts(e.ID), idParts(e.ObjectID))
+	words := append(strings.Split(e.Type, "."), e.Type, e.Tenant, e.ObjectKind, redact.Mark)
+	return rewrite(e.Payload, func(v value) string {
+		personal := personalKey.MatchString(v.key)
+		switch {
+		case !personal && (v.number || slices.Contains(words, v.text) || isTime(v)):
+			return v.text
+		case !personal && structuralKey.MatchString(v.key) && token.MatchString(v.text):
+			return v.text
+		case v.text != "" && slices.Contains(names, v.text):
+			return disguise(v.text, salt)
+		case v.number:
+			return "0"
+		}
+		return Mask(v.text)
+	})
+}
+
+// isTime does not take a phone number for a Unix time.
+func isTime(v value) bool {
+	if v.text == "" || !isDigit(v.text[0]) && !timeKey.MatchString(v.key) {
+		return false
+	}
+	_, ok := providers.ParseTime(v.text)
+	return ok && (strings.Contains(v.text, ":") || timeKey.MatchString(v.key))
+}
+
+// Mask turns digits into 0, and all else but spaces and ASCII punctuation into x.
+func Mask(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsDigit(r):
+			return '0'
+		case r > unicode.MaxASCII || unicode.IsLetter(r):
+			return 'x'
+		}
+		return r
+	}, text)
+}

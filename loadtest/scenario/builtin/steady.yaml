@@ -1,0 +1,3 @@
+description: One rate, and nothing but new events
+phases:
+  - {duration: 30s, rate: 500}

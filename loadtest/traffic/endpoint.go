@@ -1,0 +1,142 @@
+package traffic
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/loadtest/payload"
+)
+
+// Endpoint is where one source's requests go.
+type Endpoint struct {
+	Source *providers.Source
+	URL    *url.URL
+	// SignedFor is the address that the provider is given, which some signatures cover.
+	SignedFor string
+}
+
+// NewEndpoint checks the address, and that the source can sign.
+func NewEndpoint(source *providers.Source, address, signedFor string) (*Endpoint, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("--url: write a whole address, such as http://127.0.0.1:8080/webhooks/" + source.Name)
+	}
+	return &Endpoint{Source: source, URL: u, SignedFor: signedFor}, source.Sign(source.Sample(providers.Sample{}, signedFor), time.Now())
+}
+
+// IsLoopback reports whether a host is this machine by its spelling alone. A name is not looked up,
+// since it may give another answer when the load starts.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+// HostPort is the address to dial for a URL.
+func HostPort(u *url.URL) string {
+	if u.Port() != "" {
+		return u.Host
+	}
+	return net.JoinHostPort(u.Hostname(), u.Scheme)
+}
+
+// sign makes a shot's request. A forgery is changed after it is signed or, where the scheme does not
+// cover that change, has no signature.
+func (e *Endpoint) sign(shot *Shot, now time.Time) (*providers.Request, error) {
+	r := shot.Build()
+	if err := e.Source.Sign(r, now); err != nil || !shot.Forged {
+		return r, err
+	}
+	if r.Body = payload.Add(r.Body, "forged", "1"); e.Source.Verify(r, now) == "" {
+		return shot.Build(), nil
+	}
+	return r, nil
+}
+
+// connection carries one request at a time. http.Transport would cost two more goroutines and as
+// much CPU again, and would hide how many connections there are.
+type connection struct {
+	conn net.Conn
+	in   *bufio.Reader
+	out  bytes.Buffer
+}
+
+func (c *connection) close() {
+	if c.conn != nil {
+		_ = c.conn.Close()
+		c.conn = nil
+	}
+}
+
+func (c *connection) open(u *url.URL, deadline time.Time) (err error) {
+	dialer := &net.Dialer{Deadline: deadline}
+	var conn net.Conn
+	if u.Scheme == "https" {
+		conn, err = (&tls.Dialer{NetDialer: dialer}).Dial("tcp", HostPort(u))
+	} else {
+		conn, err = dialer.Dial("tcp", HostPort(u))
+	}
+	if err == nil {
+		c.conn, c.in = conn, bufio.NewReader(conn)
+	}
+	return err
+}
+
+// post returns the answer's status. Like a provider, it follows no redirect.
+func (c *connection) post(e *Endpoint, r *providers.Request, deadline time.Time) (int, error) {
+	target := *e.URL
+	if _, query, found := strings.Cut(r.URL, "?"); found {
+		target.RawQuery = query
+	}
+	request := &http.Request{Method: r.Method, URL: &target, Header: r.Header, ContentLength: int64(len(r.Body))}
+	if len(r.Body) > 0 {
+		request.Body = io.NopCloser(bytes.NewReader(r.Body))
+	}
+	if user := target.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	c.out.Reset()
+	if err := request.Write(&c.out); err != nil {
+		return 0, err
+	}
+	// A server may have closed a connection that was idle, which is no failure of this request.
+	if c.conn != nil {
+		if status, err := c.exchange(deadline); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+			return status, err
+		}
+	}
+	if err := c.open(e.URL, deadline); err != nil {
+		return 0, err
+	}
+	return c.exchange(deadline)
+}
+
+func (c *connection) exchange(deadline time.Time) (int, error) {
+	_ = c.conn.SetDeadline(deadline) // on a closed connection, what follows fails too
+	// A server may refuse a large body, and answer, before it has read it all.
+	_, writeErr := c.conn.Write(c.out.Bytes())
+	response, err := http.ReadResponse(c.in, nil)
+	for err == nil && response.StatusCode < http.StatusOK {
+		response, err = http.ReadResponse(c.in, nil) //nolint:bodyclose // an interim answer has no body
+	}
+	if err != nil {
+		c.close()
+		return 0, err
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	if err = errors.Join(err, writeErr, response.Body.Close()); err != nil || response.Close {
+		c.close()
+	}
+	return response.StatusCode, nil
+}
