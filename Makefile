@@ -8,7 +8,7 @@ build:
 
 run: build
 	@test -e hookline.yaml || bin/hookline init >/dev/null
-	@exec bin/hookline dev
+	@exec bin/hookline dev --demo-traffic
 
 lint:
 	golangci-lint run --build-tags full ./...

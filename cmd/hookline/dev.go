@@ -16,20 +16,23 @@ import (
 )
 
 func (a *app) devCommand() *cobra.Command {
-	return &cobra.Command{
+	var traffic bool
+	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run every role, with an embedded Kafka and ClickHouse unless the config names others",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.dev(cmd); !errors.Is(err, context.Canceled) || cmd.Context().Err() == nil {
+			if err := a.dev(cmd, traffic); !errors.Is(err, context.Canceled) || cmd.Context().Err() == nil {
 				return err
 			}
 			return nil // Ctrl-C came while a service was starting
 		},
 	}
+	cmd.Flags().BoolVar(&traffic, "demo-traffic", false, "send made-up events to the demo handler for half an hour, with a failure to find and replay")
+	return cmd
 }
 
-func (a *app) dev(cmd *cobra.Command) error {
+func (a *app) dev(cmd *cobra.Command, traffic bool) error {
 	ctx := cmd.Context()
 	cfg, err := config.Load(a.configPath, append(usedBy(roles), "demo"))
 	if err != nil {
@@ -73,6 +76,11 @@ func (a *app) dev(cmd *cobra.Command) error {
 	}
 	return (&node.Node{
 		Config: cfg, DataDir: a.dataDir, Roles: roles, Log: log, Version: version(),
-		OnReady: func() { a.welcome(cmd.OutOrStdout(), cfg, addresses) },
+		OnReady: func() {
+			a.welcome(cmd.OutOrStdout(), cfg, addresses)
+			if traffic {
+				go feedDemo(ctx, cmd.OutOrStdout(), cfg, addresses)
+			}
+		},
 	}).Run(ctx)
 }

@@ -4,9 +4,13 @@ package demo
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/schemas"
 )
 
 // FailingType is the event type that the handler always fails.
@@ -37,6 +41,10 @@ func Handler(out io.Writer) http.Handler {
 			http.Error(w, "the body was cut short", http.StatusBadRequest)
 			return
 		}
+		if strings.HasPrefix(r.Header.Get("Hookline-Event-Id"), trafficPrefix) {
+			answerTraffic(w, r)
+			return
+		}
 		eventType, outcome := r.Header.Get("Hookline-Event-Type"), "handled"
 		if eventType == FailingType {
 			outcome = "failed"
@@ -45,4 +53,12 @@ func Handler(out io.Writer) http.Handler {
 		fmt.Fprintf(out, "demo handler: %s %q, event %q, object %q, attempt %q, %d bytes\n", outcome, eventType,
 			r.Header.Get("Hookline-Event-Id"), r.Header.Get("Hookline-Object-Id"), r.Header.Get("Hookline-Attempt"), size)
 	})
+}
+
+// answerTraffic plays an app with a bug. It prints nothing, or dev's sign-in link would scroll away.
+func answerTraffic(w http.ResponseWriter, r *http.Request) {
+	time.Sleep(12*time.Millisecond + rand.N(30*time.Millisecond))
+	if r.Header.Get("Hookline-Event-Type") == buggyType && r.Header.Get("Hookline-Origin") != string(schemas.OriginReplay) {
+		http.Error(w, `relation "dunning_notices" does not exist (a demo: a replay will succeed)`, http.StatusInternalServerError)
+	}
 }
