@@ -71,6 +71,7 @@ func Call(ctx context.Context, handler Handler, event Event) (failure *Failure) 
 	if err == nil {
 		return nil
 	}
+	_ = err.Error() // a nil pointer in an error panics here, where that is recovered
 	failure = &Failure{Class: ClassHandler}
 	if chosen, ok := errors.AsType[*Failure](err); ok {
 		*failure = *chosen
