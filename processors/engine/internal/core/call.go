@@ -68,10 +68,10 @@ func (c *Core) schedule(e *entry, now time.Time) error {
 			return err
 		}
 	}
-	// A new owner would try the dead event again, and so after this one.
-	if c.open.died[e.lane.object] {
+	// A new owner would try a dead or suspected event again, and so after this one.
+	if c.open.barred[e.lane.object] {
 		c.commitFirst(e)
-	} else if c.sealed != nil && c.sealed.died[e.lane.object] && !c.rules.Transactional {
+	} else if c.sealed != nil && c.sealed.barred[e.lane.object] && !c.rules.Transactional {
 		e.barrier = max(e.barrier, c.position.Sequence)
 	}
 	switch {
@@ -118,6 +118,10 @@ func (c *Core) start(e *entry, now time.Time) (Call, error) {
 func (c *Core) Finish(call Call, failure *Failure, latency time.Duration, now time.Time) error {
 	e := call.entry
 	e.running = false
+	if e.suspicion != schemas.Unsuspected {
+		// If its object's next event kills the process before the mark is lifted, this one is blamed.
+		c.open.barred[e.lane.object] = true
+	}
 	if failure == nil {
 		c.record(e.event, schemas.Attempt{At: now, Outcome: schemas.AttemptSucceeded, Number: call.Attempt, Latency: latency, Stale: call.Stale})
 		return c.remove(e, now)
@@ -189,7 +193,7 @@ func excerpt(text string) string {
 
 func (c *Core) bury(e *entry, last schemas.Failure) {
 	identity := e.event.Identity()
-	c.open.died[e.lane.object] = true
+	c.open.barred[e.lane.object] = true
 	c.open.bytes += len(e.event.Payload)
 	c.open.dead = append(c.open.dead, schemas.DeadLetter{
 		ID:        "dl_" + schemas.HashOf(c.rules.Processor, string(identity[:]), e.event.DeliveryID).String()[:24],

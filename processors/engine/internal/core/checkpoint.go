@@ -27,7 +27,8 @@ type changes struct {
 	versions map[schemas.Hash]schemas.Highest
 	dirty    []*entry
 	removed  []int64
-	died     map[schemas.Hash]bool
+	// barred holds the objects whose next call must wait for this checkpoint.
+	barred   map[schemas.Hash]bool
 	attempts [][]byte
 	outcomes map[schemas.AttemptOutcome]int
 	dead     []schemas.DeadLetter
@@ -38,7 +39,7 @@ type changes struct {
 func newChanges() *changes {
 	return &changes{
 		ids: map[schemas.Hash]int64{}, packs: map[int64][]byte{}, versions: map[schemas.Hash]schemas.Highest{},
-		died: map[schemas.Hash]bool{}, outcomes: map[schemas.AttemptOutcome]int{},
+		barred: map[schemas.Hash]bool{}, outcomes: map[schemas.AttemptOutcome]int{},
 	}
 }
 
