@@ -73,7 +73,10 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 			source.asked <- struct{}{}
 			fetching = true
 		}
-		next := p.core.Wake(p.caughtUp())
+		var next time.Time
+		if !stopping { // or a retry that is due, and that step leaves alone, would make this loop spin
+			next = p.core.Wake(p.caughtUp())
+		}
 		if !writing {
 			last := stopping && p.calls.running == 0
 			if due, needed := p.checkpointDue(); last || needed && !now.Before(due) {
