@@ -22,12 +22,22 @@ var shared struct {
 	stops []func()
 }
 
-// Main runs a package's tests, stops the services that they shared, and exits.
-func Main(m *testing.M) {
+// Main runs a package's tests, stops the services that they shared, and exits. If the tests passed,
+// an error from one of the last checks still fails the run.
+func Main(m *testing.M, last ...func() error) {
 	embedded.RunChild()
 	code := m.Run()
 	for _, stop := range slices.Backward(shared.stops) {
 		stop()
+	}
+	for _, check := range last {
+		if code != 0 {
+			break
+		}
+		if err := check(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			code = 1
+		}
 	}
 	os.Exit(code)
 }

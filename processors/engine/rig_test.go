@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/goleak"
 
 	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/kafka"
@@ -18,7 +19,16 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m, noLeaks) }
+
+// noLeaks is more patient than goleak, whose half a second is too short for a loaded machine.
+func noLeaks() error {
+	for deadline := time.Now().Add(harness.Patience); ; {
+		if err := goleak.Find(); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
 
 const name = "ledger"
 
