@@ -24,6 +24,7 @@ const (
 	ChangeDiscard       ChangeKind = "discard"
 	ChangeSkipGap       ChangeKind = "skip_gap"
 	ChangeGrow          ChangeKind = "grow"
+	ChangeForget        ChangeKind = "forget"
 	ChangeAlertFiring   ChangeKind = "alert_firing"
 	ChangeAlertResolved ChangeKind = "alert_resolved"
 )

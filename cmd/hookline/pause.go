@@ -82,7 +82,7 @@ func (a *app) forgetCommand() *cobra.Command {
 			if given, err := consent.given(cmd, action); !given {
 				return err
 			}
-			if err := o.Forget(cmd.Context(), args[0]); err != nil {
+			if err := o.Forget(cmd.Context(), args[0], operator()); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Forgot %s.\n", args[0])

@@ -84,8 +84,9 @@ func (o *Ops) CheckForget(ctx context.Context, processor string) (Status, error)
 
 // Forget deletes all that is kept for a processor that is gone from the config: its waiting events,
 // the IDs it has seen and its position. Its dead letters stay.
-func (o *Ops) Forget(ctx context.Context, processor string) error {
-	if _, err := o.CheckForget(ctx, processor); err != nil {
+func (o *Ops) Forget(ctx context.Context, processor, by string) error {
+	status, err := o.CheckForget(ctx, processor)
+	if err != nil {
 		return err
 	}
 	// First, since the broker refuses it if a process has joined meanwhile.
@@ -113,5 +114,6 @@ func (o *Ops) Forget(ctx context.Context, processor string) error {
 			return err
 		}
 	}
+	o.note(ctx, schemas.ChangeForget, processor, by, fmt.Sprintf("%d waiting events, %d unread records", status.Waiting, status.Lag+status.Lost))
 	return nil
 }

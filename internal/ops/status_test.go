@@ -16,6 +16,17 @@ import (
 
 func down(processors.Event) error { return processors.Unavailable(errors.New("down")) }
 
+// notedBy lists the kinds of change that an operator made.
+func (f *fixture) notedBy(actor string) (noted string) {
+	for record, err := range f.cluster.Scan(f.t.Context(), f.cluster.Topics.Changes()) {
+		f.ok(err)
+		if change, _ := schemas.ParseChange(record); change.Actor == actor {
+			noted += string(change.Kind) + " "
+		}
+	}
+	return noted
+}
+
 func TestStatusFollowsAProcessor(t *testing.T) {
 	f := newFixture(t)
 	for i := range 8 {
@@ -39,14 +50,7 @@ func TestStatusFollowsAProcessor(t *testing.T) {
 	f.ok(f.Resume(t.Context(), "app", "ada"))
 	f.awaitStatus("the pause to end", func(s Status) bool { return s.Pause == nil })
 
-	noted := ""
-	for record, err := range f.cluster.Scan(t.Context(), f.cluster.Topics.Changes()) {
-		f.ok(err)
-		if change, _ := schemas.ParseChange(record); change.Actor == "ada" {
-			noted += string(change.Kind) + " "
-		}
-	}
-	if noted != "pause resume " {
+	if noted := f.notedBy("ada"); noted != "pause resume " {
 		t.Errorf("noted %q", noted)
 	}
 	if err := f.Pause(t.Context(), "ap", "", ""); !errors.Is(err, ErrNotFound) {
@@ -99,7 +103,7 @@ func TestARemovedProcessorIsNamedUntilItIsForgotten(t *testing.T) {
 	f.awaitStatus("an event to wait", func(s Status) bool { return s.Waiting == 1 && s.Lag == 0 })
 	without := New(f.cluster, nil)
 	for ops, want := range map[*Ops]string{f.Ops: "is in the config", without: "still runs"} {
-		if err := ops.Forget(t.Context(), "app"); err == nil || !strings.Contains(err.Error(), want) {
+		if err := ops.Forget(t.Context(), "app", "ada"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -121,7 +125,10 @@ func TestARemovedProcessorIsNamedUntilItIsForgotten(t *testing.T) {
 	f.ok(err)
 	check("after its offsets expired")
 
-	f.ok(without.Forget(t.Context(), "app"))
+	f.ok(without.Forget(t.Context(), "app", "ada"))
+	if noted := f.notedBy("ada"); noted != "forget " {
+		t.Errorf("noted %q", noted)
+	}
 	facts, err := f.facts(t.Context())
 	f.ok(err)
 	if len(facts) != 0 {

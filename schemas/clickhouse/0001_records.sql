@@ -105,7 +105,7 @@ COMMENT 'One row per dead letter, as it stands now';
 
 CREATE TABLE IF NOT EXISTS changes {{.OnCluster}} (
     at DateTime64(3, 'UTC') COMMENT 'When it happened',
-    kind LowCardinality(String) COMMENT 'start, secret_reload, breaker_open, breaker_close, pause, resume, replay, discard, skip_gap, alert_firing or alert_resolved',
+    kind LowCardinality(String) COMMENT 'start, secret_reload, breaker_open, breaker_close, pause, resume, replay, discard, skip_gap, forget, alert_firing or alert_resolved',
     source LowCardinality(String) COMMENT 'The source that it concerns, if one',
     processor LowCardinality(String) COMMENT 'The processor that it concerns, if one',
     actor String COMMENT 'The operator, if one acted',
