@@ -20,6 +20,7 @@ import (
 
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/schemas"
 )
 
 // Ingress is the webhook listener.
@@ -211,7 +212,7 @@ func (in *Ingress) noteKafka(err error) {
 // watch keeps Ready true to Kafka's state, and reports each change of that or of a secret file once.
 func (in *Ingress) watch(ctx context.Context) {
 	defer in.setUnready(errors.New("stopping"))
-	fileErrors := map[string]string{}
+	fileErrors, reloads := map[string]string{}, map[string]int64{}
 	for {
 		err := in.store.ping(ctx)
 		if ctx.Err() != nil {
@@ -224,6 +225,10 @@ func (in *Ingress) watch(ctx context.Context) {
 			} else if fileErrors[name] != err.Error() {
 				fileErrors[name] = err.Error()
 				in.log.Warn("a secret file cannot be used, so its last good secrets still are", "source", name, "error", err)
+			}
+			if n := e.Reloads(); n != reloads[name] {
+				reloads[name] = n
+				go in.store.cluster.Note(ctx, schemas.Change{Kind: schemas.ChangeSecretReload, Source: name})
 			}
 		}
 		if !kafka.Sleep(ctx, time.Second) {

@@ -13,8 +13,12 @@ import (
 // roles are all that this binary can run.
 var roles = []node.Role{
 	{Name: "ingress", Uses: config.Uses{"ingress", "sources"}, Lasting: true, Build: buildIngress},
-	{Name: "processors", Uses: config.Uses{"processors"}, Build: buildProcessors},
+	// The longer path outweighs the alerts role's leaving the handlers out.
+	{Name: "processors", Uses: config.Uses{"processors", "processors.*.*"}, Build: buildProcessors},
 	{Name: "sink", Uses: config.Uses{"clickhouse", "sources.*.provider"}, Build: buildSink},
+	{Name: "alerts", Build: buildAlerts, Uses: config.Uses{
+		"alerts", "clickhouse", "sources.*.provider", "processors", "!processors.*.http", "!processors.*.kafka", "!processors.*.go",
+	}},
 	// The admin listener runs in every process, so this role has nothing more to start.
 	{Name: "console", Build: func(context.Context, node.Env) ([]node.Component, error) { return nil, nil }},
 }

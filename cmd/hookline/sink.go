@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/hookline/hookline/internal/node"
+	"github.com/hookline/hookline/internal/ops"
+	"github.com/hookline/hookline/sinks/alerts"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
@@ -18,4 +21,21 @@ func buildSink(_ context.Context, env node.Env) ([]node.Component, error) {
 	}
 	role, err := clickhouse.New(env.Config.ClickHouse, secretFields, env.Cluster, env.Log, env.Metrics)
 	return []node.Component{role}, err
+}
+
+func buildAlerts(_ context.Context, env node.Env) ([]node.Component, error) {
+	sources, err := env.Config.Sources.Known()
+	if err != nil {
+		return nil, err
+	}
+	deadlines := map[string]time.Duration{}
+	for name, source := range sources {
+		deadlines[name] = source.Deadline
+	}
+	db, err := clickhouse.Open(env.Config.ClickHouse)
+	if err != nil {
+		return nil, err
+	}
+	status := ops.New(env.Cluster, env.Config.Processors.Engines())
+	return []node.Component{alerts.New(env.Config.Alerts, deadlines, db, status, env.Cluster, env.Log, env.Metrics)}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors/engine"
+	"github.com/hookline/hookline/sinks/alerts"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
@@ -29,6 +30,7 @@ type Config struct {
 	Sources    providers.Section `yaml:"sources"`
 	Processors handlers.Section  `yaml:"processors"`
 	ClickHouse clickhouse.Config `yaml:"clickhouse"`
+	Alerts     alerts.Config     `yaml:"alerts"`
 
 	file *setting.File
 }
@@ -51,6 +53,9 @@ func Load(path string, uses Uses) (*Config, error) {
 	}
 	if err := cfg.ClickHouse.CheckSources(file.Keys("sources")); err != nil {
 		return nil, file.Locate("clickhouse", err)
+	}
+	if err := cfg.Alerts.CheckRoutes(file.Keys("sources"), file.Keys("processors")); err != nil {
+		return nil, file.Locate("alerts", err)
 	}
 	return cfg, nil
 }

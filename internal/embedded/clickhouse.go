@@ -71,7 +71,7 @@ func StartClickHouse(ctx context.Context, dir string, log *slog.Logger, users ..
 // openTerminal makes the pseudo-terminal at whose prompt ClickHouse waits while it serves. Closing
 // the master ends the prompt, and so stops ClickHouse cleanly.
 func openTerminal() (*os.File, io.Closer, error) {
-	blocking, terminal, err := pty.Open()
+	blocking, slave, err := pty.Open()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -85,14 +85,14 @@ func openTerminal() (*os.File, io.Closer, error) {
 	}
 	syscall.ForkLock.RUnlock()
 	if err != nil {
-		return nil, nil, errors.Join(err, terminal.Close())
+		return nil, nil, errors.Join(err, slave.Close())
 	}
 	if err := syscall.SetNonblock(fd, true); err != nil {
-		return nil, nil, errors.Join(err, syscall.Close(fd), terminal.Close())
+		return nil, nil, errors.Join(err, syscall.Close(fd), slave.Close())
 	}
 	master := os.NewFile(uintptr(fd), "terminal")
 	go func() { _, _ = io.Copy(io.Discard, master) }()
-	return terminal, master, nil
+	return slave, master, nil
 }
 
 // serveClickHouse runs `clickhouse local` from the library that its last argument names.

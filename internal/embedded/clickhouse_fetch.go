@@ -18,7 +18,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
+
+	"github.com/hookline/hookline/internal/terminal"
 )
 
 const (
@@ -97,12 +98,9 @@ func (p chdbPackage) download(ctx context.Context, dir string, progress io.Write
 		return "", errors.New("the embedded ClickHouse is fetched with npm, which is not on the PATH: install npm, " + otherWay)
 	}
 	fmt.Fprintf(progress, "Fetching ClickHouse with npm (180 MB, only this once) into %s\n", filepath.Dir(dir))
-	spinner := progressbar.NewOptions(-1, progressbar.OptionSetWriter(progress), progressbar.OptionSetVisibility(isTerminal(progress)),
-		progressbar.OptionSetDescription("downloading"), progressbar.OptionClearOnFinish())
 	cmd := exec.CommandContext(ctx, npm, "pack", "--loglevel=error", "--ignore-scripts", p.name+"@"+chdbVersion)
 	cmd.Dir = dir
 	output, err := cmd.CombinedOutput()
-	_ = spinner.Finish()
 	if err != nil {
 		return "", fmt.Errorf("npm pack %s: %w\n%s\nMend npm's access to its registry, %s", p.name, err, bytes.TrimSpace(output), otherWay)
 	}
@@ -144,15 +142,10 @@ func (p chdbPackage) unpack(archive, target string, progress io.Writer) error {
 		if err != nil {
 			return err
 		}
-		bar := progressbar.NewOptions64(entry.Size, progressbar.OptionSetWriter(progress), progressbar.OptionSetVisibility(isTerminal(progress)),
+		bar := progressbar.NewOptions64(entry.Size, progressbar.OptionSetWriter(progress), progressbar.OptionSetVisibility(terminal.Is(progress)),
 			progressbar.OptionSetDescription("unpacking"), progressbar.OptionShowBytes(true),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 		_, err = io.Copy(io.MultiWriter(out, bar), entries)
 		return errors.Join(err, out.Sync(), out.Close())
 	}
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -35,6 +35,8 @@ type keyring struct {
 	// reads counts the readings begun, and readAt is when the last one ended, after opened.
 	reads, readAt atomic.Int64
 	opened        time.Time
+	// reloads counts the readings that found other secrets than the one before.
+	reloads atomic.Int64
 
 	mu       sync.Mutex
 	fromFile [][]*secret
@@ -101,7 +103,9 @@ func (k *keyring) read() {
 		}
 	}
 	all := slices.Concat(k.fixed, slices.Concat(k.fromFile...))
-	k.all.Store(&all)
+	if before := k.all.Swap(&all); before != nil && !slices.EqualFunc(*before, all, func(a, b *secret) bool { return a.text == b.text }) {
+		k.reloads.Add(1)
+	}
 	k.readAt.Store(int64(time.Since(k.opened)))
 }
 
@@ -170,3 +174,6 @@ func (s *Source) Secrets() ([]SecretUse, error) {
 	defer s.keys.mu.Unlock()
 	return uses, s.keys.err
 }
+
+// Reloads counts the times that the secrets in the source's files have changed.
+func (s *Source) Reloads() int64 { return s.keys.reloads.Load() }

@@ -47,22 +47,28 @@ func Clip(text string, most int) string {
 
 // JSON prints value, indented. It escapes the control characters that JSON itself lets through.
 func JSON[T any](out io.Writer, value T) error {
-	var encoded, escaped strings.Builder
+	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	for _, r := range encoded.String() {
+	_, err := io.WriteString(out, EscapeJSON(encoded.String()))
+	return err
+}
+
+// EscapeJSON is the escaping of [JSON], for text that is JSON already. It replaces invalid bytes.
+func EscapeJSON(encoded string) string {
+	var escaped strings.Builder
+	for _, r := range encoded {
 		if r > '~' && acts(r) {
 			fmt.Fprintf(&escaped, `\u%04x`, r) // none is above U+FFFF
 		} else {
 			escaped.WriteRune(r)
 		}
 	}
-	_, err := io.WriteString(out, escaped.String())
-	return err
+	return escaped.String()
 }
 
 // Table prints rows in aligned columns.

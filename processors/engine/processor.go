@@ -74,11 +74,14 @@ func newProcessor(e *Engine, spec Processor, m *metrics) (*processor, error) {
 }
 
 func (p *processor) breakerChanged(open bool) {
+	change := schemas.Change{At: time.Now(), Kind: schemas.ChangeBreakerClose, Processor: p.Name}
 	if open {
+		change.Kind = schemas.ChangeBreakerOpen
 		p.log.Warn("breaker opened: five objects failed in a row, so only probes are sent until one succeeds")
 	} else {
 		p.log.Info("breaker closed: a call succeeded")
 	}
+	go p.cluster.Note(context.Background(), change) // the gate's lock is held
 }
 
 func (p *processor) run(ctx context.Context) error {

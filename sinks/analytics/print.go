@@ -11,10 +11,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/rivo/uniseg"
+
+	"github.com/hookline/hookline/internal/terminal"
 )
 
 // Formats names the ways to print rows.
@@ -38,25 +39,9 @@ func Print(ctx context.Context, w io.Writer, conn driver.Conn, query, format str
 	return errors.Join(write(out, result), out.Flush())
 }
 
-// escaped keeps a value on one line and out of the terminal's control, with escapes that ClickHouse reads back.
-func escaped(value string) string {
-	var out strings.Builder
-	for len(value) > 0 {
-		r, size := utf8.DecodeRuneInString(value)
-		switch i := strings.IndexRune("\\\t\n\r", r); {
-		case i >= 0:
-			out.WriteString(`\` + `\tnr`[i:i+1])
-		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r), r == utf8.RuneError && size == 1:
-			for _, b := range []byte(value[:size]) {
-				fmt.Fprintf(&out, `\x%02x`, b)
-			}
-		default:
-			out.WriteString(value[:size])
-		}
-		value = value[size:]
-	}
-	return out.String()
-}
+// escaped keeps a value on one line and out of the terminal's control. Doubling backslashes keeps
+// the escapes apart from text that looks like them.
+func escaped(value string) string { return terminal.Line(strings.ReplaceAll(value, `\`, `\\`)) }
 
 func escapedRow(row []*string, null string) []string {
 	cells := make([]string, len(row))
@@ -128,24 +113,11 @@ func printTable(out *bufio.Writer, result *Result) error {
 
 // inert keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
 func inert(text string) string {
-	text = withoutControls(text, `\x%02x`)
+	text = terminal.Block(text)
 	if start := strings.TrimLeftFunc(text, unicode.IsSpace); strings.IndexAny(start, "=+-@＝＋－＠") == 0 || strings.IndexAny(text, "\t\r\n") == 0 {
 		return "'" + text
 	}
 	return text
-}
-
-// withoutControls returns valid UTF-8 with no control character but white space.
-func withoutControls(text, escape string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) {
-			fmt.Fprintf(&out, escape, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }
 
 func printCSV(out *bufio.Writer, result *Result) error {
@@ -192,7 +164,7 @@ func printJSON(out *bufio.Writer, result *Result) error {
 				fields[i] = keys[i] + ":" + *value
 			}
 		}
-		_, err := out.WriteString(opening + "\n{" + withoutControls(strings.Join(fields, ","), `\u%04x`) + "}")
+		_, err := out.WriteString(opening + "\n{" + terminal.EscapeJSON(strings.Join(fields, ",")) + "}")
 		opening = ","
 		return err
 	})

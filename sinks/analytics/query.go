@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 
@@ -84,7 +85,9 @@ func describe(ctx context.Context, conn driver.Conn, subquery string) ([]Column,
 // statement runs what cannot be a subquery, such as SHOW, DESCRIBE or ALTER, whose columns are plain.
 func statement(ctx context.Context, conn driver.Conn, query string, asJSON bool) (*Result, error) {
 	rows, err := conn.Query(ctx, query)
-	if err != nil {
+	if err == io.EOF { //nolint:errorlint // bare, it means a statement with no result; wrapped, a broken connection
+		return &Result{}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	result, kinds := &Result{rows: rows}, rows.ColumnTypes()
@@ -119,6 +122,9 @@ func statement(ctx context.Context, conn driver.Conn, query string, asJSON bool)
 
 // Each calls do with each row as it arrives, and closes the result.
 func (r *Result) Each(do func(row []*string) error) error {
+	if r.rows == nil {
+		return nil
+	}
 	defer r.rows.Close()
 	for r.rows.Next() {
 		row, err := r.next()

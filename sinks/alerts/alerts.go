@@ -1,0 +1,169 @@
+package alerts
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/ops"
+	"github.com/hookline/hookline/schemas"
+	"github.com/hookline/hookline/sinks/clickhouse"
+)
+
+// Alerts is the role that checks the rules. One replica is active at a time, and what it has told
+// whom is in the control topic.
+type Alerts struct {
+	every     time.Duration
+	rules     []rule
+	notifiers []*notifier
+	// deadlines has each configured source, with how long its provider waits for an answer.
+	deadlines map[string]time.Duration
+
+	db      *clickhouse.DB
+	ops     *ops.Ops
+	cluster *kafka.Cluster
+	log     *slog.Logger
+	metrics metrics
+	// active is set while this replica checks the rules, and lastActive until it knows that another can.
+	active, lastActive atomic.Bool
+}
+
+type metrics struct {
+	firing            *prometheus.GaugeVec
+	notices, failures *prometheus.CounterVec
+}
+
+// New prepares the role, which closes db when it ends. deadlines has an entry for each configured source.
+func New(cfg Config, deadlines map[string]time.Duration, db *clickhouse.DB, o *ops.Ops, cluster *kafka.Cluster, log *slog.Logger, registerer prometheus.Registerer) *Alerts {
+	with := promauto.With(registerer)
+	return &Alerts{
+		every: cfg.Every, rules: enabledRules(cfg), notifiers: newNotifiers(cfg.Notify), deadlines: deadlines,
+		db: db, ops: o, cluster: cluster, log: log,
+		metrics: metrics{
+			firing:   with.NewGaugeVec(prometheus.GaugeOpts{Name: "hookline_alerts_firing", Help: "Alerts that are firing. Only the active replica has it."}, []string{"rule"}),
+			notices:  with.NewCounterVec(prometheus.CounterOpts{Name: "hookline_alerts_notices_total", Help: "Notices that a notifier accepted."}, []string{"notifier"}),
+			failures: with.NewCounterVec(prometheus.CounterOpts{Name: "hookline_alerts_notice_failures_total", Help: "Notices that failed and wait for the next round."}, []string{"notifier"}),
+		},
+	}
+}
+
+// Ready is always nil: the role has most to do when something else is down.
+func (a *Alerts) Ready() error { return nil }
+
+// Run checks the rules until ctx ends.
+func (a *Alerts) Run(ctx context.Context) error {
+	defer a.db.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.cluster.Own(ctx, "alerts", a.own) })
+	group.Go(func() error { return a.watchKafka(ctx) })
+	return group.Wait()
+}
+
+func (a *Alerts) rule(name string) (rule, bool) {
+	if i := slices.IndexFunc(a.rules, func(r rule) bool { return r.name == name }); i >= 0 {
+		return a.rules[i], true
+	}
+	return rule{}, false
+}
+
+func (a *Alerts) newWatch(entries map[string]*entry, save func(context.Context, *entry, bool) error) *watch {
+	return &watch{Alerts: a, book: newBook(string(a.cluster.Topics), entries), failing: map[string]error{}, save: save}
+}
+
+func (a *Alerts) store(ctx context.Context, e *entry, deleted bool) error {
+	if deleted {
+		return a.cluster.Delete(ctx, controlAlert+e.ID)
+	}
+	return kafka.Put(ctx, a.cluster, controlAlert+e.ID, e)
+}
+
+// own works from the stored alerts. After any failure it is called again, and reads them afresh.
+func (a *Alerts) own(ctx context.Context, member *kafka.Member) error {
+	facts, err := a.cluster.Facts(ctx)
+	if err != nil {
+		return err
+	}
+	entries, err := kafka.List[*entry](facts, controlAlert)
+	if err != nil {
+		return err
+	}
+	a.active.Store(true)
+	a.lastActive.Store(true)
+	defer a.active.Store(false)
+	defer a.metrics.firing.Reset()
+	w := a.newWatch(entries, a.store)
+	for {
+		now := time.Now()
+		changed := w.evaluate(ctx, now)
+		// A replica that was frozen meanwhile must not repeat what its successor has sent.
+		if err := member.Commit(ctx, kafka.Offset{Topic: a.cluster.Topics.Control()}); err != nil {
+			return err
+		}
+		for _, e := range changed {
+			if err := a.store(ctx, e, false); err != nil {
+				return err
+			}
+			a.cluster.Note(ctx, a.announce(e))
+		}
+		for _, r := range a.rules {
+			if r.name != ruleKafkaDown {
+				a.metrics.firing.WithLabelValues(r.name).Set(float64(len(w.firing(r.name))))
+			}
+		}
+		if err := w.deliver(ctx, now); err != nil || !kafka.Sleep(ctx, a.every) {
+			return err
+		}
+	}
+}
+
+// announce logs that an alert has fired or resolved, and describes that for the changes table.
+func (a *Alerts) announce(e *entry) schemas.Change {
+	change := schemas.Change{At: e.StartedAt, Kind: schemas.ChangeAlertFiring, Source: e.Source, Processor: e.Processor, Detail: e.Rule + ": " + e.Summary}
+	if e.Status == Resolved {
+		change.At, change.Kind, change.Detail = e.ResolvedAt, schemas.ChangeAlertResolved, e.Rule
+		a.log.Info("alert resolved", "rule", e.Rule, "id", e.ID)
+	} else {
+		a.log.Warn("alert firing", "rule", e.Rule, "id", e.ID, "summary", e.Summary)
+	}
+	return change
+}
+
+// watchKafka raises the one alert that cannot be kept in Kafka. The replica that was active when
+// Kafka last answered raises it, from memory.
+func (a *Alerts) watchKafka(ctx context.Context) error {
+	r, enabled := a.rule(ruleKafkaDown)
+	if !enabled {
+		return nil
+	}
+	w := a.newWatch(map[string]*entry{}, func(context.Context, *entry, bool) error { return nil })
+	for kafka.Sleep(ctx, a.every) {
+		var found []finding
+		idle := !a.active.Load()
+		if err := a.cluster.Ping(ctx); ctx.Err() != nil {
+			break
+		} else if err == nil && idle {
+			// It lost the job while Kafka was up. It may be getting it back at this moment.
+			a.lastActive.Store(false)
+			a.lastActive.CompareAndSwap(false, a.active.Load())
+		} else if err != nil && a.lastActive.Load() {
+			found = []finding{{summary: "Kafka is down, so no event is being stored or handled: " + err.Error()}}
+		}
+		for _, e := range w.observe(r, found, time.Now()) {
+			if change := a.announce(e); e.Status == Resolved {
+				change.Detail += ": since " + e.StartedAt.Format(time.RFC3339)
+				a.cluster.Note(ctx, change)
+			}
+		}
+		if err := w.deliver(ctx, time.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

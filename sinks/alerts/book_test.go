@@ -1,0 +1,49 @@
+package alerts
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestAnAlertFiresOnceAfterItsWaitAndResolvesOnce(t *testing.T) {
+	b, now := newBook("test", map[string]*entry{}), time.Now()
+	r := rule{name: "r", Tuning: Tuning{For: new(2 * time.Second)}}
+	// A round a second: x sees the fault, F fires and R resolves.
+	const seen, want = "xx.xxxxx.xx...xxx", ".....F......R...F"
+	got := ""
+	for i, c := range seen {
+		var found []finding
+		if c == 'x' {
+			found = []finding{{summary: fmt.Sprint("value ", i)}}
+		}
+		mark := "."
+		for _, e := range b.observe(r, found, now.Add(time.Duration(i)*time.Second)) {
+			mark = map[Status]string{Firing: "F", Resolved: "R"}[e.Status]
+		}
+		got += mark
+	}
+	if got != want || len(b.entries) != 2 {
+		t.Errorf("got %s, with %d alerts", got, len(b.entries))
+	}
+}
+
+func TestOneFaultMakesFewAlerts(t *testing.T) {
+	b, now := newBook("test", map[string]*entry{}), time.Now()
+	cause := rule{name: "cause", Tuning: Tuning{}.over(Tuning{})}
+	effect := rule{name: "effect", Tuning: cause.Tuning, causes: []string{"cause"}}
+	a, other := finding{Subject{Processor: "a"}, "\x1b[2Ja"}, finding{Subject: Subject{Processor: "b"}}
+	if fired := b.observe(cause, []finding{a}, now); fired[0].Summary != " [2Ja" {
+		t.Errorf("the summary is %q", fired[0].Summary)
+	}
+	if fired := b.observe(effect, []finding{a, other}, now); len(fired) != 1 || fired[0].Processor != "b" {
+		t.Errorf("fired %v", fired)
+	}
+	var flood []finding
+	for i := range 1000 {
+		flood = append(flood, finding{Subject: Subject{Key: fmt.Sprint(i)}})
+	}
+	if fired := b.observe(rule{name: "flood", Tuning: cause.Tuning}, flood, now); len(fired) != mostPerRule {
+		t.Errorf("%d fired", len(fired))
+	}
+}

@@ -1,0 +1,58 @@
+package alerts
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/hookline/hookline/internal/harness"
+	"github.com/hookline/hookline/internal/ops"
+	"github.com/hookline/hookline/schemas"
+)
+
+func TestRulesOnStatus(t *testing.T) {
+	t.Parallel()
+	r := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), nowhere(t), "").newRound(t.Context(), time.Now())
+	const minutes20, days8 = 20 * 60, 8 * 86400
+	r.statuses = func() ([]ops.Status, error) {
+		return []ops.Status{
+			{Processor: "healthy", Replicas: 1, Lag: 5000, LagSeconds: 2, UnreadSeconds: 2},
+			{Processor: "one_bad_payload", Replicas: 1, Waiting: 3, LagSeconds: minutes20},
+			{Processor: "quiet_and_down", Replicas: 1, Waiting: 2, LagSeconds: 7200},
+			{Processor: "behind", Lag: 1, LagSeconds: minutes20, UnreadSeconds: minutes20},
+			{Processor: "paused", Pause: &schemas.Pause{}, LagSeconds: days8, UnreadSeconds: days8},
+			{Processor: "tripped", Replicas: 1, BreakerOpenedAt: r.now},
+			{Processor: "stopped", Replicas: 1, Stopped: []ops.Stop{{Reason: "do this"}}},
+			{Processor: "removed", Removed: true, Waiting: 1, LagSeconds: days8, UnreadSeconds: days8},
+			{Processor: "removed_and_done", Removed: true},
+		}, nil
+	}
+	contains(t, sees(t, r, "lag", nil, "behind", "quiet_and_down"), "lag of 20m", "runs in no process")
+	sees(t, r, "lag_near_retention", nil, "paused")
+	sees(t, r, "breaker_open", nil, "tripped")
+	contains(t, sees(t, r, "partition_stopped", nil, "stopped"), "do this")
+	contains(t, sees(t, r, "processor_removed", nil, "removed"), "hookline forget removed")
+}
+
+func TestOnlySeveralNewOpenDeadLettersAreAnAlert(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Cluster(t, harness.Kafka(t), "app")
+	r := newAlerts(t, cluster, nowhere(t), "").newRound(t.Context(), time.Now())
+	for processor, letters := range map[string]struct {
+		n      int
+		ago    time.Duration
+		status schemas.DeadLetterStatus
+	}{"one": {1, 0, "open"}, "three": {3, 0, "open"}, "old": {9, 2 * time.Hour, "open"}, "replayed": {9, 0, "replayed"}} {
+		for i := range letters.n {
+			letter := schemas.DeadLetter{ID: fmt.Sprint(processor, i), Processor: processor, At: r.now.Add(-letters.ago), Status: letters.status}
+			must(t, cluster.Write(t.Context(), letter.Record(cluster.Topics.DLQ())))
+		}
+	}
+	sees(t, r, "dead_letters", nil, "three")
+}
+
+func TestAnalyticsAreMissingWithoutASink(t *testing.T) {
+	t.Parallel()
+	r := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), harness.ClickHouse(t), "").newRound(t.Context(), time.Now())
+	contains(t, sees(t, r, "analytics_missing", nil, ""), "start the sink role")
+}

@@ -1,0 +1,206 @@
+package alerts
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/sinks/analytics"
+)
+
+// These checks read the rollups, so their cost does not grow with the traffic.
+
+// sourceRow is what a query says of a source: it selects the columns that its check needs.
+type sourceRow struct {
+	Source    string  `ch:"source"`
+	Count     uint64  `ch:"n"`
+	Total     uint64  `ch:"total"`
+	P95       float64 `ch:"p95"`
+	P95Before float64 `ch:"p95_before"`
+}
+
+// perSource runs a query, and asks fault about each row of a configured source. So traffic to unknown
+// paths pages nobody.
+func (l *look) perSource(ctx context.Context, fault func(sourceRow) string, query string, args ...any) ([]finding, error) {
+	var rows []sourceRow
+	if err := l.db.Select(ctx, &rows, query, args...); err != nil {
+		return nil, err
+	}
+	var found []finding
+	for _, row := range rows {
+		if _, configured := l.deadlines[row.Source]; !configured {
+			continue
+		}
+		if summary := fault(row); summary != "" {
+			found = append(found, finding{Subject{Source: row.Source}, "source " + row.Source + ": " + summary})
+		}
+	}
+	return found, nil
+}
+
+func ingressErrors(column, meaning string) func(context.Context, *look) ([]finding, error) {
+	return func(ctx context.Context, l *look) ([]finding, error) {
+		return l.perSource(ctx, func(row sourceRow) string {
+			if !l.exceeds(Subject{Source: row.Source}, l.Rate, row.Count, row.Total, l.MinVolume) {
+				return ""
+			}
+			return fmt.Sprintf("%d of %d requests in %s (%s) %s", row.Count, row.Total, brief(l.Window), Rate(row.Count)/Rate(row.Total), meaning)
+		}, "SELECT source, sum("+column+") AS n, sum(deliveries) AS total FROM deliveries_rollup WHERE minute >= ? GROUP BY source", l.since())
+	}
+}
+
+// answerTimes has the window's requests and p95, and those of the time before it.
+const answerTimes = `
+	WITH toUInt64(deliveries - rejected) AS verified
+	SELECT source, sumIf(verified, minute >= $1) AS n, sumIf(verified, minute < $1) AS total,
+		ifNotFinite(toFloat64(quantileBFloat16MergeIf(0.95)(answer_ms, minute >= $1)), 0) AS p95,
+		ifNotFinite(toFloat64(quantileBFloat16MergeIf(0.95)(answer_ms, minute < $1)), 0) AS p95_before
+	FROM deliveries_rollup WHERE minute >= $2 GROUP BY source`
+
+// slower reports whether a row's p95 is above a limit, with the same allowance as [look.exceeds].
+func (l *look) slower(row sourceRow, limitMS float64) bool {
+	if l.firing(Subject{Source: row.Source}) {
+		return row.P95 > limitMS*0.8
+	}
+	return row.P95 > limitMS && int(row.Count) >= l.MinVolume
+}
+
+func answerSlow(ctx context.Context, l *look) ([]finding, error) {
+	return l.perSource(ctx, func(row sourceRow) string {
+		deadline := l.deadlines[row.Source]
+		if deadline == 0 || !l.slower(row, float64(deadline.Milliseconds())*float64(l.Rate)) {
+			return ""
+		}
+		return fmt.Sprintf("the p95 answer time over %s is %.0f ms, and the provider gives up at %s: check Kafka's produce latency and the ingress's CPU", brief(l.Window), row.P95, deadline)
+	}, answerTimes, l.since(), l.since())
+}
+
+const (
+	day  = 24 * time.Hour
+	week = 7 * day
+)
+
+func answerCreep(ctx context.Context, l *look) ([]finding, error) {
+	return l.perSource(ctx, func(row sourceRow) string {
+		if int(row.Total) < l.MinVolume || !l.slower(row, max(row.P95Before*l.Factor, float64(l.MinLatency.Milliseconds()))) {
+			return ""
+		}
+		return fmt.Sprintf("the p95 answer time over %s is %.0f ms, up from %.0f ms in the past week: see the changes table", brief(l.Window), row.P95, row.P95Before)
+	}, answerTimes, l.since(), l.since().Add(-week))
+}
+
+// sourceSilent expects what the same stretch had a week ago, so that nights and weekends page nobody.
+// A younger source is compared with a day ago, and one younger still with the stretch before.
+func sourceSilent(ctx context.Context, l *look) ([]finding, error) {
+	since := l.since()
+	heard := map[string]bool{}
+	found, err := l.perSource(ctx, func(row sourceRow) string {
+		if heard[row.Source] = row.Count > 0; row.Count > 0 || int(row.Total) < l.MinVolume {
+			return ""
+		}
+		return fmt.Sprintf("silent for %s, where %d requests are usual: check the endpoint's DNS, certificate and load balancer, and whether the provider has disabled it", brief(l.Window), row.Total)
+	}, `WITH toUInt64(deliveries - rejected) AS verified
+		SELECT source, sumIf(verified, minute >= $1) AS n,
+			multiIf(
+				minIf(minute, verified > 0) <= $2, sumIf(verified, minute >= $2 AND minute < $2 + $5),
+				minIf(minute, verified > 0) <= $3, sumIf(verified, minute >= $3 AND minute < $3 + $5),
+				sumIf(verified, minute >= $4 AND minute < $1)) AS total
+		FROM deliveries_rollup WHERE minute >= $2 - INTERVAL 7 DAY GROUP BY source`,
+		since, since.Add(-week), since.Add(-day), since.Add(-l.Window), int(l.Window.Seconds()))
+	// Only a request ends the alert: after a while, silence is what is usual.
+	for source := range l.deadlines {
+		subject := Subject{Source: source}
+		if l.firing(subject) && !heard[source] && !slices.ContainsFunc(found, func(f finding) bool { return f.Subject == subject }) {
+			found = append(found, finding{subject, "source " + source + ": still silent"})
+		}
+	}
+	return found, err
+}
+
+func eventsRecovered(ctx context.Context, l *look) ([]finding, error) {
+	return l.perSource(ctx, func(row sourceRow) string {
+		if row.Count == 0 || int(row.Count) < l.MinVolume && !l.firing(Subject{Source: row.Source}) {
+			return ""
+		}
+		return fmt.Sprintf("the reconciler recovered %d events in %s whose webhooks had not arrived: see the provider's delivery log", row.Count, brief(l.Window))
+	}, "SELECT source, sum(reconciled) AS n FROM events_rollup WHERE minute >= ? GROUP BY source", l.since())
+}
+
+// processorFailures counts events, not calls, so that the retries of one bad payload count once. It
+// makes one alert for a processor, however many of its types fail.
+func processorFailures(ctx context.Context, l *look) ([]finding, error) {
+	var rows []struct {
+		Processor string `ch:"processor"`
+		Whole     bool   `ch:"whole"`
+		Type      string `ch:"event_type"`
+		Failing   uint64 `ch:"failing"`
+		Total     uint64 `ch:"total"`
+	}
+	if err := l.db.Select(ctx, &rows, `
+		SELECT processor, toBool(grouping(event_type)) AS whole, event_type,
+			uniqCombined64Merge(failing_events) AS failing, failing + sum(succeeded) AS total
+		FROM attempts_rollup WHERE minute >= ? GROUP BY GROUPING SETS ((processor), (processor, event_type))
+		HAVING failing > 0 ORDER BY whole DESC, failing DESC, event_type`, l.since()); err != nil {
+		return nil, err
+	}
+	const mostNamed = 4 // more would not fit a page's title
+	faults := map[string][]string{}
+	for _, row := range rows {
+		// A rare type would never reach the volume of the whole.
+		rate, volume, what := l.TypeRate, l.MinFailures, fmt.Sprintf("%.100q events", row.Type)
+		if row.Whole {
+			rate, volume, what = l.Rate, l.MinVolume, "events"
+		}
+		if l.exceeds(Subject{Processor: row.Processor}, rate, row.Failing, row.Total, volume) && len(faults[row.Processor]) < mostNamed {
+			faults[row.Processor] = append(faults[row.Processor], fmt.Sprintf("%d of %d %s (%s)", row.Failing, row.Total, what, Rate(row.Failing)/Rate(row.Total)))
+		}
+	}
+	var found []finding
+	for processor, parts := range faults {
+		found = append(found, finding{Subject{Processor: processor},
+			fmt.Sprintf("processor %s failed on %s in %s: see attempts.error", processor, strings.Join(parts, ", "), brief(l.Window))})
+	}
+	return found, nil
+}
+
+func analyticsGap(ctx context.Context, l *look) ([]finding, error) {
+	var lost, unreadable uint64
+	err := l.db.QueryRow(ctx, "SELECT sumIf(records, kind = 'lost'), sumIf(records, kind != 'lost') FROM sink_gaps WHERE at >= ?", l.since()).Scan(&lost, &unreadable)
+	if lost+unreadable == 0 {
+		return nil, err
+	}
+	return []finding{{summary: fmt.Sprintf("ClickHouse lacks %d records that Kafka deleted before the sink stored them, and %d that were unreadable: see the sink_gaps table", lost, unreadable)}}, err
+}
+
+// check makes an alert of each row. The columns source, processor and key say what it is about, and
+// the others go into its summary.
+func (c Custom) check(ctx context.Context, l *look) ([]finding, error) {
+	result, err := analytics.Query(ctx, l.db, c.SQL, false)
+	if err != nil {
+		return nil, err
+	}
+	found := map[Subject]finding{}
+	err = result.Each(func(row []*string) error {
+		var subject Subject
+		names := map[string]*string{"source": &subject.Source, "processor": &subject.Processor, "key": &subject.Key}
+		var parts []string
+		for i, value := range row {
+			if value == nil {
+				continue
+			}
+			name, text := result.Columns[i].Name, fmt.Sprintf("%.200s", *value)
+			if field := names[name]; field != nil {
+				*field = strings.ToValidUTF8(text, "?") // as it will read when it comes back from JSON
+			}
+			parts = append(parts, name+"="+text)
+		}
+		if _, repeated := found[subject]; !repeated {
+			found[subject] = finding{subject, strings.TrimPrefix(c.Summary+": "+strings.Join(parts, ", "), ": ")}
+		}
+		return nil
+	})
+	return slices.Collect(maps.Values(found)), err
+}

@@ -1,0 +1,79 @@
+package alerts
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/hookline/hookline/internal/harness"
+)
+
+func TestRulesOnRollups(t *testing.T) {
+	t.Parallel()
+	a := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), harness.ClickHouse(t), `
+custom:
+  big: {summary: Big, sql: "SELECT source, sum(count) AS n FROM deliveries WHERE source = 'wrong' GROUP BY source;"}
+  harm: {sql: "TRUNCATE TABLE deliveries"}`,
+		"wrong", "fine", "few", "full", "old", "slow", "creep", "spike", "gone", "nightly", "weekend", "tiny")
+	must(t, a.db.Migrate(t.Context()))
+	r := a.newRound(t.Context(), time.Now())
+	deliver := func(source, outcome string, n int, ago time.Duration, ms int) {
+		must(t, a.db.Exec(t.Context(), "INSERT INTO deliveries (received_at, source, outcome, count, latency_ms) SELECT ?, ?, ?, 1, ? FROM numbers(?)", r.now.Add(-ago), source, outcome, ms, n))
+	}
+	for source, counts := range map[string][2]int{"wrong": {194, 6}, "fine": {494, 6}, "few": {4, 4}, "": {0, 900}, "unconfigured": {0, 900}} {
+		deliver(source, "accepted", counts[0], 0, 5)
+		deliver(source, "rejected", counts[1], 0, 5)
+	}
+	deliver("full", "unavailable", 20, 0, 5)
+	deliver("old", "rejected", 500, 12*time.Minute, 5)
+	contains(t, sees(t, r, "ingress_4xx", nil, "wrong"), "6 of 200 requests in 10m (3%)")
+	sees(t, r, "ingress_4xx", []Subject{{Source: "few"}, {Source: "fine"}}, "few", "wrong")
+	sees(t, r, "ingress_5xx", nil, "full")
+
+	deliver("slow", "accepted", 30, 0, 2048)
+	deliver("creep", "accepted", 200, 0, 256)
+	deliver("creep", "accepted", 200, 3*day, 64)
+	deliver("fine", "accepted", 200, 3*day, 1) // five times slower, and still quick
+	deliver("spike", "accepted", 20, 0, 5)
+	deliver("spike", "accepted", 1, 0, 2900)
+	contains(t, sees(t, r, "answer_slow", nil, "slow"), "2048 ms", "3s")
+	contains(t, sees(t, r, "answer_creep", nil, "creep"), "256 ms, up from 64 ms")
+
+	for _, source := range []string{"gone", "nightly", "weekend"} {
+		deliver(source, "accepted", 100, 45*time.Minute, 5)
+	}
+	deliver("tiny", "accepted", 3, 45*time.Minute, 5)
+	deliver("nightly", "accepted", 100, day+45*time.Minute, 5)
+	deliver("weekend", "accepted", 100, day+15*time.Minute, 5)
+	deliver("weekend", "accepted", 100, week+day, 5)
+	sees(t, r, "source_silent", nil, "gone")
+	sees(t, r, "source_silent", []Subject{{Source: "tiny"}, {Source: "fine"}}, "gone", "tiny")
+
+	decide := func(processor, eventType, outcome string, events, each int) {
+		must(t, a.db.Exec(t.Context(), "INSERT INTO attempts (at, processor, event_type, outcome, event_id) SELECT ?, ?, ?, ?, concat(?, number % ?) FROM numbers(?)",
+			r.now, processor, eventType, outcome, outcome+eventType, events, events*each))
+	}
+	decide("one_bad_payload", "a", "succeeded", 20, 1)
+	decide("one_bad_payload", "a", "failed", 1, 80)
+	decide("one_type", "a", "succeeded", 5000, 1)
+	decide("one_type", "refund", "failed", 6, 2)
+	decide("every_type", "a", "succeeded", 90, 1)
+	for i := range 10 {
+		decide("every_type", fmt.Sprint(i), "dead", 1, 1)
+	}
+	decide("healthy", "a", "succeeded", 1000, 1)
+	decide("healthy", "a", "failed", 10, 1)
+	contains(t, sees(t, r, "processor_failures", nil, "every_type", "one_type"), `one_type failed on 6 of 6 "refund" events (100%)`, "10 of 100 events (10%)")
+
+	sees(t, r, "analytics_gap", nil)
+	must(t, a.db.Exec(t.Context(), "INSERT INTO sink_gaps (at, kind, records) SELECT now(), 'lost', 7"))
+	contains(t, sees(t, r, "analytics_gap", nil, ""), "lacks 7")
+	must(t, a.db.Exec(t.Context(), "INSERT INTO events (received_at, source, origin) SELECT now(), if(number = 0, 'few', 'gone'), 'reconciled' FROM numbers(5)"))
+	sees(t, r, "events_recovered", nil, "gone")
+
+	harm, _ := a.rule("harm")
+	if _, err := a.newWatch(nil, forget).check(t.Context(), r, harm); err == nil {
+		t.Error("a custom rule changed a table")
+	}
+	contains(t, sees(t, r, "big", nil, "wrong"), "Big: source=wrong, n=200")
+}

@@ -1,0 +1,107 @@
+package alerts
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+)
+
+// rule finds one kind of fault. To add one, write its check and list it in builtIn and in docs/alerts.md.
+type rule struct {
+	name string
+	Tuning
+	// check returns the faults that it sees now. After an error, the rule's alerts stay as they are.
+	check func(context.Context, *look) ([]finding, error)
+	// analytic is set for a rule that reads ClickHouse. It is not run while the data there is behind.
+	analytic bool
+	// slow is set for a rule that reads a week of rollups, and so runs one round in slowEvery.
+	slow bool
+	// causes names rules whose alert on the same subject explains this one, which then does not fire.
+	causes []string
+}
+
+const slowEvery = 10
+
+// The rules that have no check of their own.
+const (
+	ruleKafkaDown = "kafka_down"
+	ruleFailing   = "rule_failing"
+)
+
+// Five failures keep one bad payload quiet, and twenty requests make a rate mean something. The
+// defaults of for outlast a restart, a hand-over or a leader election.
+var builtIn = []rule{
+	{name: "ingress_4xx", check: ingressErrors("rejected", "were refused with a 4xx: see deliveries.reason; the usual cause is a wrong secret"), analytic: true,
+		Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.02, MinVolume: 20, MinFailures: 5}},
+	{name: "ingress_5xx", check: ingressErrors("unavailable", "were not stored and got a 5xx: see deliveries.reason, and check Kafka"), analytic: true,
+		Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.02, MinVolume: 20, MinFailures: 5}},
+	{name: "partition_stopped", check: perProcessor(partitionStopped)},
+	{name: "breaker_open", check: perProcessor(breakerOpen), Tuning: Tuning{For: new(30 * time.Second)}},
+	{name: "processor_failures", check: processorFailures, analytic: true, causes: []string{"breaker_open"},
+		Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.05, TypeRate: 0.25, MinVolume: 20, MinFailures: 5}},
+	{name: "dead_letters", check: deadLetters, Tuning: Tuning{Window: time.Hour, MinFailures: 3}},
+	// The default retries of one bad event take under 11 minutes.
+	{name: "lag", check: perProcessor(lag), causes: []string{"breaker_open", "partition_stopped"}, Tuning: Tuning{Age: 15 * time.Minute, MinVolume: 20}},
+	{name: "lag_near_retention", check: lagNearRetention, causes: []string{"partition_stopped"}, Tuning: Tuning{Rate: 0.5}},
+	{name: "processor_removed", check: perProcessor(processorRemoved), Tuning: Tuning{Severity: Warning}},
+	{name: "answer_slow", check: answerSlow, analytic: true, Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.5, MinVolume: 20}},
+	{name: "answer_creep", check: answerCreep, analytic: true, slow: true, causes: []string{"answer_slow"},
+		Tuning: Tuning{Severity: Warning, Window: time.Hour, Factor: 2, MinLatency: 100 * time.Millisecond, MinVolume: 100}},
+	{name: "source_silent", check: sourceSilent, analytic: true, causes: []string{"ingress_4xx"}, Tuning: Tuning{Window: 30 * time.Minute, MinVolume: 30}},
+	{name: "events_recovered", check: eventsRecovered, analytic: true, Tuning: Tuning{Severity: Warning, Window: time.Hour, MinVolume: 3}},
+	{name: "analytics_missing", check: analyticsMissing, Tuning: Tuning{For: new(30 * time.Second), Age: 5 * time.Minute}},
+	{name: "analytics_gap", check: analyticsGap, analytic: true, Tuning: Tuning{Severity: Warning, Window: time.Hour}},
+	{name: ruleKafkaDown, Tuning: Tuning{For: new(30 * time.Second)}},
+	{name: ruleFailing, Tuning: Tuning{Severity: Warning, For: new(time.Minute)}},
+}
+
+// enabledRules returns the rules with their settings, each after its causes.
+func enabledRules(cfg Config) []rule {
+	var rules []rule
+	for _, r := range builtIn {
+		if r.Tuning = cfg.Rules[r.name].over(r.Tuning); *r.Enabled {
+			rules = append(rules, r)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Custom)) {
+		custom := cfg.Custom[name]
+		rules = append(rules, rule{name: name, check: custom.check, analytic: true, Tuning: Tuning{Severity: custom.Severity, For: &custom.For}.over(Tuning{})})
+	}
+	return rules
+}
+
+// Subject is what an alert is about. A rule has one alert at most for each.
+type Subject struct {
+	Source    string `json:"source,omitempty"`
+	Processor string `json:"processor,omitempty"`
+	// Key tells apart the alerts of a rule that has several for one source or processor.
+	Key string `json:"key,omitempty"`
+}
+
+// finding is a fault that a check sees. Its summary gives the numbers and the next step.
+type finding struct {
+	Subject
+	summary string
+}
+
+// look is what a check works with.
+type look struct {
+	*round
+	Tuning
+	// firing reports whether this rule's alert on a subject is firing.
+	firing func(Subject) bool
+}
+
+// exceeds reports whether failures out of total is a fault at that rate. An alert that is firing
+// needs no minimum volume and a lower rate to go on, so that it neither flaps nor ends in a lull.
+func (l *look) exceeds(subject Subject, rate Rate, failures, total uint64, minVolume int) bool {
+	share := Rate(failures) / Rate(max(total, 1))
+	if l.firing(subject) {
+		return share > rate*0.8 && int(failures) >= min(l.MinFailures, 2)
+	}
+	return share > rate && int(failures) >= l.MinFailures && int(total) >= minVolume
+}
+
+// since is the start of the rule's window, which takes in the whole of its first minute.
+func (l *look) since() time.Time { return l.now.Add(-l.Window).Truncate(time.Minute) }
