@@ -34,6 +34,10 @@ func (a *app) replayCommand() *cobra.Command {
 			if plan.Unselected > 0 {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s that the sources, types or filter of %s do not select.\n", count(plan.Unselected, "event"), processor)
 			}
+			if plan.Undecided > 0 {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s for which the filter of %s fails. Fix the filter and run this again. The first is %s.\n",
+					count(plan.Undecided, "event"), processor, terminal.Line(plan.FilterError))
+			}
 			if plan.Events == 0 {
 				return errors.New("no event for that processor matches, among those that Kafka still keeps")
 			}

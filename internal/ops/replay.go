@@ -26,6 +26,10 @@ type Replay struct {
 	Events int `json:"events"`
 	// Unselected counts those that match but that the processor's sources, types or filter leave out.
 	Unselected int `json:"unselected"`
+	// Undecided counts those for which the filter fails, and FilterError is the first one's error. They
+	// are not sent: nothing says that they are meant for the handler.
+	Undecided   int    `json:"undecided"`
+	FilterError string `json:"filter_error,omitempty"`
 	// Sample holds the first few of Events.
 	Sample []Sampled `json:"sample"`
 
@@ -67,10 +71,16 @@ func (o *Ops) PlanReplay(ctx context.Context, processor string, filter Events) (
 		return nil, err
 	}
 	for event, err := range o.matching(ctx, r) {
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case !r.selects(event):
+		}
+		switch selected, err := r.selector.Match(event); {
+		case err != nil:
+			if r.Undecided++; r.Undecided == 1 {
+				r.FilterError = fmt.Sprintf("event %s: %v", event.ID, err)
+			}
+			continue
+		case !selected:
 			r.Unselected++
 			continue
 		case r.Events < sampleSize:
@@ -80,12 +90,6 @@ func (o *Ops) PlanReplay(ctx context.Context, processor string, filter Events) (
 	}
 	slices.SortStableFunc(r.Sample, func(a, b Sampled) int { return a.ReceivedAt.Compare(b.ReceivedAt) })
 	return r, nil
-}
-
-// selects is false where the filter fails: nothing says that such an event is meant for the handler.
-func (r *Replay) selects(event *schemas.Event) bool {
-	selected, err := r.selector.Match(event)
-	return selected && err == nil
 }
 
 // matching yields the first copy of each event that matches, each object's in log order.
@@ -140,7 +144,7 @@ func (o *Ops) SendReplay(ctx context.Context, r *Replay, action Action) (sent in
 		if err != nil {
 			return sent, err
 		}
-		if !r.selects(event) {
+		if selected, err := r.selector.Match(event); !selected || err != nil {
 			continue
 		}
 		id := r.ID

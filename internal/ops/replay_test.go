@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -69,5 +70,23 @@ func TestEqualBodiesPastTheirWindowAreReplayedAsTwoEvents(t *testing.T) {
 	f.ok(err)
 	if replays := f.replays(); len(replays) != 2 || replays[0].Identity() == replays[1].Identity() {
 		t.Errorf("replayed %+v", replays)
+	}
+}
+
+func TestAReplayTellsAFilterThatFailsFromOneThatSaysNo(t *testing.T) {
+	f := newFixture(t)
+	cfg := f.processors["app"]
+	cfg.Filter = "event.payload.amount > 100"
+	f.processors["app"] = cfg
+	small, large := event("small", "in_1"), event("large", "in_1")
+	small.Payload, large.Payload = []byte(`{"amount": 1}`), []byte(`{"amount": 101}`)
+	f.store(small, large, event("odd", "in_1"))
+	plan, err := f.PlanReplay(t.Context(), "app", Events{})
+	f.ok(err)
+	if plan.Events != 1 || plan.Unselected != 1 || plan.Undecided != 1 || !strings.Contains(plan.FilterError, "event odd: filter: no such key: amount") {
+		t.Errorf("planned %+v", plan)
+	}
+	if sent, err := f.SendReplay(t.Context(), plan, Action{}); sent != 1 || err != nil {
+		t.Errorf("sent %d: %v", sent, err)
 	}
 }
