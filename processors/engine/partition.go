@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	mathrand "math/rand/v2"
 	"time"
@@ -119,6 +120,9 @@ func (p *partition) session(ctx, final context.Context, since time.Time) error {
 	l, err := p.describe(opening, since)
 	if err != nil {
 		return err
+	}
+	if p.number >= l.events.Partitions {
+		return fmt.Errorf("topic %s has no partition %d yet", l.events.Name, p.number)
 	}
 	if p.number >= l.state.Partitions {
 		p.stop(*p.repartitioned.Load())
