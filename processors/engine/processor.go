@@ -152,7 +152,10 @@ func (p *processor) unpark(gone func(*partition) bool) {
 	}
 	p.mu.Unlock()
 	for _, part := range dropped {
-		part.log.Warn("gave up the partition without a last checkpoint: its latest calls will be repeated")
+		// An idle partition is parked too, with a checkpoint that holds no outcome.
+		if part.calls.running > 0 || part.core.HasOutcomes() {
+			part.log.Warn("gave up the partition without a last checkpoint: its latest calls will be repeated")
+		}
 		part.dropCore()
 	}
 }

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"testing"
@@ -37,6 +38,7 @@ type rig struct {
 	t       *testing.T
 	cluster *kafka.Cluster
 	spec    engine.Processor
+	log     *slog.Logger
 	// answer is the handler's, and succeeds if it is nil.
 	answer func(context.Context, processors.Event) error
 
@@ -50,7 +52,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func rigOn(t *testing.T, cfg kafka.Config) *rig {
-	r := &rig{t: t, cluster: harness.Cluster(t, cfg, name)}
+	r := &rig{t: t, log: harness.Log(t), cluster: harness.Cluster(t, cfg, name)}
 	r.spec = engine.Processor{Name: name, Timeout: harness.Patience, Handler: processors.HandlerFunc(func(ctx context.Context, event processors.Event) error {
 		r.mu.Lock()
 		r.calls = append(r.calls, event)
@@ -83,7 +85,7 @@ func (r *rig) start() replica { return r.startIn(r.t.TempDir()) }
 
 func (r *rig) startIn(dir string) replica {
 	registry := prometheus.NewRegistry()
-	e, err := engine.New([]engine.Processor{r.spec}, dir, r.cluster, harness.Log(r.t), registry)
+	e, err := engine.New([]engine.Processor{r.spec}, dir, r.cluster, r.log, registry)
 	r.check(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/processors"
+	"github.com/hookline/hookline/schemas"
 )
 
 // This test is not parallel, since it looks at every goroutine.
@@ -43,4 +45,32 @@ func TestAStoppingPartitionRestsWhileItsCallsFinish(t *testing.T) {
 		}
 		return false
 	})
+}
+
+func TestAStopWithoutKafkaWarnsOnlyOfCallsThatWillRepeat(t *testing.T) {
+	t.Parallel()
+	broker := harness.PrivateKafka(t)
+	r := rigOn(t, broker.Config)
+	var logged strings.Builder // the handler locks around each write
+	r.log = slog.New(slog.NewTextHandler(&logged, nil))
+	release := make(chan struct{})
+	r.answer = func(context.Context, processors.Event) error { <-release; return nil }
+	r.send(event("a", "o", 1))
+	replica := r.start()
+	r.awaitMetric(replica, "running_calls", 1)
+	harness.Eventually(t, "every partition has made a checkpoint", func() bool {
+		announced := map[int32]bool{}
+		for _, record := range r.records(r.cluster.Topics.State(name)) {
+			if record.Key[0] == schemas.StatePosition {
+				announced[record.Partition] = true
+			}
+		}
+		return len(announced) == 3
+	})
+	broker.Stop()
+	close(release)
+	replica.stop()
+	if warnings := strings.Count(logged.String(), "will be repeated"); warnings != 1 {
+		t.Errorf("one partition has a call to repeat, and %d warned:\n%s", warnings, &logged)
+	}
 }

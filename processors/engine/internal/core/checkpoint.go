@@ -127,6 +127,11 @@ func (c *Core) Need() Need {
 	return NeedNone
 }
 
+// HasOutcomes reports whether a decision about some event is not committed yet.
+func (c *Core) HasOutcomes() bool {
+	return len(c.open.attempts) > 0 || c.sealed != nil && len(c.sealed.attempts) > 0
+}
+
 // Checkpoint is what one transaction must hold, beside a transactional handler's records.
 type Checkpoint struct {
 	Position schemas.Position
