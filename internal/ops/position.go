@@ -73,8 +73,12 @@ func (o *Ops) partitions(ctx context.Context, processor string, facts kafka.Fact
 		}
 	}
 	for p := range min(len(partitions), len(gap.Offsets)) {
-		if partitions[p].next < gap.Offsets[p] {
-			partitions[p].next, partitions[p].Stopped = partitions[p].start, ""
+		switch partition, accepted := &partitions[p], gap.Offsets[p]; {
+		case partition.next >= accepted:
+		case accepted < partition.start: // more has been lost since
+			partition.next = accepted
+		default:
+			partition.next, partition.Stopped = partition.start, ""
 		}
 	}
 	return partitions, nil

@@ -150,7 +150,9 @@ func (o *Ops) fill(ctx context.Context, s *Status, facts kafka.Facts) error {
 		s.Waiting += partition.Waiting
 		s.WaitingBytes += partition.WaitingBytes
 		since = earlier(since, partition.OldestWaiting)
-		s.BreakerOpenedAt = earlier(s.BreakerOpenedAt, partition.BreakerOpenedAt)
+		if s.Replicas > 0 { // a breaker ends with its process, though its last report stays
+			s.BreakerOpenedAt = earlier(s.BreakerOpenedAt, partition.BreakerOpenedAt)
+		}
 		if partition.Stopped != "" {
 			s.Stopped = append(s.Stopped, Stop{Partition: int32(p), Reason: partition.Stopped})
 		}

@@ -38,7 +38,7 @@ func TestStatusFollowsAProcessor(t *testing.T) {
 	if s := f.awaitStatus("", func(Status) bool { return true }); s.State != StateDown || s.Lag != 8 || !anHour(s.LagSeconds) || !anHour(s.UnreadSeconds) {
 		t.Errorf("before its first run: %+v", s)
 	}
-	f.run(down)
+	stop := f.run(down)
 	s := f.awaitStatus("the breaker to open", func(s Status) bool { return s.State == StateBreakerOpen && s.Waiting >= 5 })
 	if s.Replicas != 1 || s.Lag+s.Waiting != 8 || !anHour(s.LagSeconds) {
 		t.Errorf("in an outage: %+v", s)
@@ -49,6 +49,10 @@ func TestStatusFollowsAProcessor(t *testing.T) {
 	}
 	f.ok(f.Resume(t.Context(), "app", "ada"))
 	f.awaitStatus("the pause to end", func(s Status) bool { return s.Pause == nil })
+	stop()
+	if s := f.awaitStatus("app to be down", func(s Status) bool { return s.State == StateDown }); !s.BreakerOpenedAt.IsZero() {
+		t.Error("a breaker is open, though no process has one")
+	}
 
 	if noted := f.notedBy("ada"); noted != "pause resume " {
 		t.Errorf("noted %q", noted)
@@ -75,13 +79,18 @@ func TestTheLagOfAProcessorThatHasNotRunCountsFromItsStart(t *testing.T) {
 	}
 }
 
+// lose stores an event, and deletes all that the topic holds.
+func (f *fixture) lose(e schemas.Event) {
+	f.store(e)
+	ends, err := f.cluster.Admin.ListEndOffsets(f.t.Context(), f.cluster.Topics.Events())
+	f.ok(err)
+	_, err = f.cluster.Admin.DeleteRecords(f.t.Context(), ends.Offsets())
+	f.ok(err)
+}
+
 func TestLossStopsAProcessorUntilItIsAccepted(t *testing.T) {
 	f := newFixture(t)
-	f.store(event("lost", "in_1"))
-	ends, err := f.cluster.Admin.ListEndOffsets(t.Context(), f.cluster.Topics.Events())
-	f.ok(err)
-	_, err = f.cluster.Admin.DeleteRecords(t.Context(), ends.Offsets())
-	f.ok(err)
+	f.lose(event("lost", "in_1"))
 	f.store(event("kept", "in_1"))
 	f.run(succeed)
 
@@ -138,4 +147,22 @@ func TestARemovedProcessorIsNamedUntilItIsForgotten(t *testing.T) {
 		_, err := f.cluster.Describe(t.Context(), f.cluster.Topics.State("app"))
 		return err != nil
 	})
+}
+
+func TestAcceptingOneLossDoesNotCoverALaterOne(t *testing.T) {
+	f := newFixture(t)
+	f.lose(event("accepted", "in_1"))
+	f.ok(f.AcceptLoss(t.Context(), "app", "ada"))
+	f.lose(event("later", "in_1"))
+	if s, err := f.StatusOf(t.Context(), "app"); err != nil || s.Lost != 1 {
+		t.Errorf("%d are lost: %v", s.Lost, err)
+	}
+	f.store(event("kept", "in_1"))
+	f.run(succeed)
+	f.awaitStatus("app to stop or go on", func(s Status) bool { return s.State == StateStopped || len(f.called()) > 0 })
+	if len(f.called()) > 0 {
+		t.Fatal("it went on past a loss that nobody accepted")
+	}
+	f.ok(f.AcceptLoss(t.Context(), "app", "ada"))
+	harness.Eventually(t, "app to go on", func() bool { return len(f.called()) == 1 })
 }

@@ -111,7 +111,7 @@ func (r *reader) locate(ctx context.Context, position schemas.Position, began ti
 			return input{err: err}
 		}
 		// Consent to one loss must not cover a later one.
-		overtaken := position.Next < start && int(r.partition) < len(gap.Offsets) && position.Next < gap.Offsets[r.partition]
+		overtaken := position.Next < start && int(r.partition) < len(gap.Offsets) && start <= gap.Offsets[r.partition]
 		if given && (overtaken || gap.At.After(began)) {
 			if starts, ends, err = r.bounds(ctx); err != nil {
 				return input{err: err}
