@@ -14,7 +14,7 @@ import (
 
 const (
 	// keptBytes of a failed call's answer go into its attempt: the top of a stack trace.
-	keptBytes = 4 << 10
+	keptBytes = 2 << 10
 	// Reading an answer to its end saves the connection. Past these limits a new one is cheaper.
 	drainBytes = 256 << 10
 	drainTime  = time.Second
