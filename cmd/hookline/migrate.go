@@ -11,11 +11,15 @@ import (
 
 func (a *app) migrateCommand() *cobra.Command {
 	var analystRole bool
+	var part string
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create or upgrade the topics and tables",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if part != "" {
+				return a.printPlan(cmd.OutOrStdout(), part)
+			}
 			if analystRole {
 				return a.printAnalystRole(cmd)
 			}
@@ -40,6 +44,8 @@ func (a *app) migrateCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&analystRole, "analyst-role", false, "make the tables only, and print the SQL for a role that cannot read payloads")
+	cmd.Flags().StringVar(&part, "print", "", "change nothing, and print for a cluster's owners the topics, acls and ddl, or one `part` as in --print=acls")
+	cmd.Flags().Lookup("print").NoOptDefVal = "all"
 	return cmd
 }
 

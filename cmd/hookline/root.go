@@ -44,6 +44,7 @@ func newRoot() *cobra.Command {
 		a.devCommand(),
 		a.serveCommand(),
 		a.migrateCommand(),
+		a.configCommand(),
 		a.sendCommand(),
 		a.verifyCommand(),
 		a.sqlCommand(),

@@ -66,27 +66,3 @@ func Passing(err error) bool {
 	return !errors.Is(err, ErrRefused) && (network || kerr.IsRetriable(err) || kgo.IsRetryableBrokerErr(err) ||
 		errors.Is(err, ErrUnreachable) || errors.Is(err, ErrGrowing) || errors.Is(err, context.DeadlineExceeded))
 }
-
-// ACL is one permission that hookline's principal needs.
-type ACL struct {
-	// Resource is topic, group or transactional-id.
-	Resource string
-	Name     string
-	// Prefixed is set if Name is the start of the names.
-	Prefixed   bool
-	Operations []string
-}
-
-// ACLs lists what every role needs once the topics exist. outputs are the Kafka handlers' topics.
-func (c *Cluster) ACLs(outputs []string) []ACL {
-	prefix := string(c.Topics) + "."
-	acls := []ACL{
-		{"topic", prefix, true, []string{"Read", "Write", "DescribeConfigs"}},
-		{"group", prefix, true, []string{"Read"}},
-		{"transactional-id", prefix, true, []string{"Write"}},
-	}
-	for _, topic := range outputs {
-		acls = append(acls, ACL{"topic", topic, false, []string{"Write", "DescribeConfigs"}})
-	}
-	return acls
-}

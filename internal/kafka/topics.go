@@ -168,11 +168,15 @@ func (c *Cluster) fitted(ctx context.Context, spec TopicSpec) (TopicSpec, error)
 	if err != nil {
 		return spec, fmt.Errorf("list brokers: %w: %w", ErrUnreachable, err)
 	}
-	spec.Replicas = min(spec.Replicas, int16(len(brokers)))
+	return spec.fittedTo(len(brokers)), nil
+}
+
+func (spec TopicSpec) fittedTo(brokers int) TopicSpec {
+	spec.Replicas = min(spec.Replicas, int16(brokers))
 	if spec.Replicas < 3 {
 		spec.Configs[minISR] = "1"
 	}
-	return spec, nil
+	return spec
 }
 
 // MaxPayload is the largest event that fits every topic that may have to hold it.

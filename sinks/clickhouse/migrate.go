@@ -37,16 +37,14 @@ func (db *DB) Migrate(ctx context.Context) error {
 			return err
 		}
 	}
-	kept := db.cfg.Retention
-	retention := tables.Retention{Layout: layout, PayloadDays: int(kept.Payloads / day), RowDays: int(kept.Rows / day), RollupDays: int(kept.Rollups / day)}
-	name := fmt.Sprintf("payloads %dd, rows %dd, rollups %dd, schema %d", retention.PayloadDays, retention.RowDays, retention.RollupDays, version)
-	if name == ttls || int(version) > len(migrations) {
+	retention := db.cfg.Retention.migration(layout, int(version))
+	if retention.Name == ttls || int(version) > len(migrations) {
 		return nil
 	}
 	if ttls == "" { // no sink has written yet, so there is no part to bring up to date
 		ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"materialize_ttl_after_modify": 0}))
 	}
-	return db.apply(ctx, 0, tables.Migration{Name: name, Statements: retention.Statements()})
+	return db.apply(ctx, 0, retention)
 }
 
 // prepare makes the database and the table of migrations, and finds which engines to use.
@@ -71,6 +69,11 @@ func (db *DB) prepare(ctx context.Context) (tables.Layout, error) {
 		return layout, fmt.Errorf("look up the database's engine: %w", err)
 	}
 	layout = layoutFor(engine, db.cfg.Cluster)
+	// Even IF NOT EXISTS takes the right to create, which a user whose tables others made lacks.
+	var exists uint8
+	if err := db.QueryRow(ctx, "EXISTS TABLE schema_migrations").Scan(&exists); err == nil && exists == 1 {
+		return layout, nil
+	}
 	if err := db.Exec(ctx, tables.Ledger(layout)); err != nil {
 		return layout, fmt.Errorf("create schema_migrations: %w", err)
 	}

@@ -28,6 +28,8 @@ type Options struct {
 	Dir string
 	// JVM is the flags of the Java machine; by default -Xmx1g.
 	JVM []string
+	// Listeners are more of them, such as SSL://127.0.0.1:9093.
+	Listeners []string
 	// Properties add to or replace the broker's settings.
 	Properties map[string]string
 }
@@ -79,6 +81,9 @@ func Start(ctx context.Context, options Options) (*Broker, error) {
 		"log.cleaner.backoff.ms":                   "200",
 		// The default is 128 MiB of the heap.
 		"log.cleaner.dedupe.buffer.size": "16777216",
+	}
+	for _, listener := range options.Listeners {
+		properties["listeners"] += "," + listener
 	}
 	maps.Copy(properties, options.Properties)
 	var text strings.Builder
