@@ -1,7 +1,7 @@
 # Flags for go test, such as TESTFLAGS=-race or TESTFLAGS='-run Restart -v'.
 TESTFLAGS ?=
 
-.PHONY: build run lint test test-full bench
+.PHONY: build run lint test test-full bench dist
 
 build:
 	CGO_ENABLED=0 go build -o bin/hookline ./cmd/hookline
@@ -17,7 +17,8 @@ lint:
 test:
 	go test -timeout 15m $(TESTFLAGS) ./...
 
-# Also needs Java 17 or later, Maven, PostgreSQL and PgBouncer. Each package starts a broker of
+# Also needs Java 17 or later, Maven, PostgreSQL, PgBouncer, Helm, kubectl, kube-apiserver and etcd.
+# Each package starts a broker of
 # its own, so few run at once.
 test-full:
 	HOOKLINE_TEST_KAFKA=apache go test -tags full -count 1 -p 2 -timeout 25m $(TESTFLAGS) ./...
@@ -26,3 +27,20 @@ test-full:
 SHARED ?= ../shared
 bench: build
 	go run ./bench -shared $(SHARED) -row '$(ROW)' $(BENCHFLAGS)
+
+# Needs Helm. The version is the tag that is checked out, which Go puts in the binary too.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-g$$(git rev-parse --short HEAD))
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+DIST ?= dist
+DISTFLAGS ?= -trimpath -ldflags=-s
+dist:
+	mkdir -p $(DIST) && rm -rf $(DIST)/hookline[_-]*
+	set -e; for platform in $(PLATFORMS); do \
+		name=hookline_$(VERSION:v%=%)_$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} go build $(DISTFLAGS) -o $(DIST)/$$name/hookline ./cmd/hookline; \
+		cp -R LICENSE $(wildcard *.md) docs $(DIST)/$$name; \
+		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
+		rm -r $(DIST)/$$name; \
+	done
+	helm package deploy/helm --version $(VERSION:v%=%) --app-version $(VERSION:v%=%) --destination $(DIST)
+	cd $(DIST) && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) hookline[_-]* > checksums.txt

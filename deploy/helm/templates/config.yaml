@@ -1,0 +1,7 @@
+{{- include "hookline.check" . -}}
+# A Secret, so that one which is written into the values is not left in a ConfigMap.
+apiVersion: v1
+kind: Secret
+metadata: {{- include "hookline.metadata" (list . "config") | nindent 2 }}
+data:
+  hookline.yaml: {{ include "hookline.config" . | b64enc }}
