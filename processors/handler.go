@@ -33,6 +33,9 @@ type Event struct {
 	Attempt int
 	// Stale is set if a newer version of the object was handed over before this one.
 	Stale bool
+	// Refetched is set if the object in Payload is the one that the provider's API has now, under
+	// on_stale: refetch. Deleted is set with it if the API has the object no more.
+	Refetched, Deleted bool
 }
 
 // Handler takes effect for an event. It is called for many objects at once, and for one object

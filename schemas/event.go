@@ -68,6 +68,11 @@ type Event struct {
 	Window time.Duration
 	// OccurredAt is when a reconciled event happened at the provider.
 	OccurredAt time.Time
+	// Snapshot marks an object as an API listed it. It is a duplicate to a processor that has had
+	// that version of the object, or a newer one.
+	Snapshot bool
+	// Thin marks an event that names its object and holds none of its state.
+	Thin bool
 	// Replay is set if, and only if, Origin is [OriginReplay].
 	Replay *Replay
 	// Headers are the provider's headers that its preset lists, never credentials.

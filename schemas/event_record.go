@@ -28,6 +28,8 @@ const (
 	headerOrigin      = "origin"
 	headerWindow      = "window"
 	headerOccurred    = "occurred"
+	headerSnapshot    = "snapshot"
+	headerThin        = "thin"
 	headerReplay      = "replay"
 	headerReplayFor   = "replay-for"
 	headerReplayForce = "replay-force"
@@ -100,6 +102,12 @@ func (e *Event) Record(topic string) *kgo.Record {
 		w.number(headerWindow, max(e.Window.Milliseconds(), 1))
 	}
 	w.time(headerOccurred, e.OccurredAt)
+	if e.Snapshot {
+		w.text(headerSnapshot, "true")
+	}
+	if e.Thin {
+		w.text(headerThin, "true")
+	}
 	if r := e.Replay; r != nil {
 		w.text(headerReplay, r.ID)
 		w.text(headerReplayFor, r.Processor)
@@ -173,6 +181,10 @@ func ParseEvent(record *kgo.Record) (Event, error) {
 			e.OccurredAt = time.UnixMicro(number(h.Key, value))
 		case headerHTTP:
 			e.Headers = parseHeaderLines(value)
+		case headerSnapshot:
+			e.Snapshot = true
+		case headerThin:
+			e.Thin = true
 		case headerReplay:
 			replay.ID = value
 		case headerReplayFor:

@@ -116,6 +116,8 @@ type Progress struct {
 	// Turn orders the events of an object. It is 0 while the event settles.
 	Turn  int64
 	Stale bool
+	// Refetch is set if each call must first fetch the object from its provider.
+	Refetch bool
 	// Attempts counts the calls that spent one, and Deferrals those since then that did not.
 	Attempts  int
 	Deferrals int
@@ -128,7 +130,7 @@ type Progress struct {
 func (p *Progress) Encode() []byte {
 	b := appendText(append(make([]byte, 0, 80), Format), string(p.Object[:]))
 	b = appendText(appendTime(appendTime(b, p.ReceivedAt), p.Due), p.Version.Facet)
-	b = appendFlag(appendFlag(b, p.Version.Known), p.Stale)
+	b = appendFlag(appendFlag(appendFlag(b, p.Version.Known), p.Stale), p.Refetch)
 	for _, n := range [...]int64{
 		p.Version.Value, int64(p.Version.Stage), int64(p.Bytes), p.Turn, int64(p.Attempts), int64(p.Deferrals), int64(p.Suspicion),
 	} {
@@ -146,7 +148,7 @@ func ParseProgress(value []byte) (p Progress, err error) {
 	r := newReader(value)
 	copy(p.Object[:], r.bytes())
 	p.ReceivedAt, p.Due, p.Version.Facet = r.time(), r.time(), r.text()
-	p.Version.Known, p.Stale = r.flag(), r.flag()
+	p.Version.Known, p.Stale, p.Refetch = r.flag(), r.flag(), r.flag()
 	p.Version.Value, p.Version.Stage, p.Bytes, p.Turn = r.number(), int8(r.number()), int(r.number()), r.number()
 	p.Attempts, p.Deferrals, p.Suspicion = int(r.number()), int(r.number()), Suspicion(r.number())
 	for len(r.rest) > 0 {

@@ -69,6 +69,8 @@ func (a *app) replayCommand() *cobra.Command {
 		}),
 	}
 	eventFlags(cmd, &filter, "was received")
+	cmd.Flags().StringVar(&filter.Run, "run", "", "only events that the reconciler recovered in the run with this `ID`")
+	cmd.Flags().Var((*terminal.Moment)(&filter.HappenedBefore), "happened-before", "only recovered events that happened at the provider before then")
 	consent.flags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&processor, "processor", "", "the `processor` that gets them")

@@ -19,6 +19,7 @@ var roles = []node.Role{
 	{Name: "alerts", Build: buildAlerts, Uses: config.Uses{
 		"alerts", "clickhouse", "sources.*.provider", "processors", "!processors.*.http", "!processors.*.kafka", "!processors.*.go",
 	}},
+	{Name: "reconciler", Uses: config.Uses{"clickhouse", "ingress.public_url"}, Build: buildReconciler},
 	// The admin listener runs in every process, so this role has nothing more to start.
 	{Name: "console", Build: func(context.Context, node.Env) ([]node.Component, error) { return nil, nil }},
 }

@@ -52,6 +52,7 @@ func newRoot() *cobra.Command {
 		a.dlqCommand(),
 		a.replayCommand(),
 		a.loadtestCommand(),
+		a.reconcileCommand(),
 		a.pauseCommand(),
 		a.resumeCommand(),
 		a.forgetCommand(),

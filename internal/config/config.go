@@ -45,7 +45,7 @@ func Load(path string, uses Uses) (*Config, error) {
 		return nil, err
 	}
 	cfg := &Config{file: file}
-	if err := file.DecodeUsed("", cfg, append(Uses{"log"}, uses...).covers); err != nil {
+	if err := file.DecodeUsed("", cfg, append(Uses{"log", "!sources.*.api", "!sources.*.reconcile"}, uses...).covers); err != nil {
 		return nil, err
 	}
 	if err := cfg.Processors.Check(file); err != nil {
@@ -69,7 +69,7 @@ func (c *Config) Served() ([]engine.Processor, error) { return c.Processors.Serv
 // signer reads one source again, with its secrets, which the processors role needs only to sign as it.
 func (c *Config) signer(name string) (*providers.Source, error) {
 	var source providers.Config
-	if err := c.file.DecodeUsed("sources."+name, &source, Uses{"sources", "!sources.*.test_key"}.covers); err != nil {
+	if err := c.file.DecodeUsed("sources."+name, &source, Uses{"sources", "!sources.*.test_key", "!sources.*.api", "!sources.*.reconcile"}.covers); err != nil {
 		return nil, err
 	}
 	return providers.NewSource(name, source)

@@ -43,7 +43,7 @@ func (s Section) Served(file *setting.File, source func(name string) (*providers
 		}
 		served = append(served, processor)
 	}
-	return served, nil
+	return served, addFetches(file, served)
 }
 
 func (c *Config) signsAs(file *setting.File) []string {
@@ -72,5 +72,5 @@ func (s Section) Worked(file *setting.File, handlers map[string]processors.Handl
 			worked = append(worked, engine.Processor{Name: name, Config: cfg.Engine, Handler: handlers[name], Timeout: cfg.Go.Timeout})
 		}
 	}
-	return worked, file.Locate("processors", errors.Join(errs...))
+	return worked, errors.Join(file.Locate("processors", errors.Join(errs...)), addFetches(file, worked))
 }

@@ -57,6 +57,9 @@ func (c *Config) Validate() error {
 	case 0:
 		return setting.Invalid("", "has no handler: add one of `http: {url: …}`, `kafka: {topic: …}` or `go: {}`")
 	case 1:
+		if err := c.Engine.CheckHandler(c.Kafka != nil); err != nil {
+			return setting.Invalid("on_stale", "%w", err)
+		}
 		return nil
 	}
 	return setting.Invalid(given[1], "the processor has %s too, and takes one handler: make a processor for each", given[0])

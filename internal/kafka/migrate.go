@@ -93,7 +93,7 @@ func (c *Cluster) mismatch(topic, events Topic) error {
 			return fmt.Errorf("topic %s has %d partitions and needs 1: make it again", topic.Name, topic.Partitions)
 		}
 		return nil
-	case c.Topics.Deliveries(), c.Topics.Attempts(), c.Topics.Changes():
+	case c.Topics.Deliveries(), c.Topics.Attempts(), c.Topics.Changes(), c.Topics.Reconciles():
 		needs = 2 * schemas.PackBytes
 	case c.Topics.Events(), c.Topics.DLQ():
 	default:

@@ -84,6 +84,7 @@ func (c *Cluster) Specs(partitions int32, processors []string) []TopicSpec {
 		c.LogSpec(c.Topics.Deliveries(), partitions),
 		c.LogSpec(c.Topics.Attempts(), partitions),
 		c.LogSpec(c.Topics.Changes(), 1),
+		c.LogSpec(c.Topics.Reconciles(), 1),
 		c.compactedSpec(c.Topics.DLQ(), partitions),
 		c.compactedSpec(c.Topics.Control(), 1),
 	}

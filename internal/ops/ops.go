@@ -70,11 +70,14 @@ type Events struct {
 	Types []string
 	// Since is inclusive and Until exclusive. They bound when an event was received, or when a letter died.
 	Since, Until time.Time
+	// Run and HappenedBefore pick events that a run of the reconciler recovered.
+	Run            string
+	HappenedBefore time.Time
 }
 
 // IsZero reports whether f matches everything.
 func (f *Events) IsZero() bool {
-	return len(f.EventIDs)+len(f.Types) == 0 && f.Object+f.Source == "" && f.Since.IsZero() && f.Until.IsZero()
+	return len(f.EventIDs)+len(f.Types) == 0 && f.Object+f.Source+f.Run == "" && f.HappenedBefore.IsZero() && f.Since.IsZero() && f.Until.IsZero()
 }
 
 func (f *Events) matcher() (func(event *schemas.Event, at time.Time) bool, error) {
@@ -90,6 +93,8 @@ func (f *Events) matcher() (func(event *schemas.Event, at time.Time) bool, error
 		typed, _ := types.Match(event) // only a CEL filter can fail
 		return typed && (len(ids) == 0 || ids[event.ID]) &&
 			(f.Object == "" || f.Object == event.ObjectID) && (f.Source == "" || f.Source == event.Source) &&
+			(f.Run == "" || f.Run == event.DeliveryID) &&
+			(f.HappenedBefore.IsZero() || !event.OccurredAt.IsZero() && event.OccurredAt.Before(f.HappenedBefore)) &&
 			!at.Before(f.Since) && (f.Until.IsZero() || at.Before(f.Until))
 	}, nil
 }

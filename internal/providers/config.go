@@ -34,6 +34,10 @@ type Config struct {
 	Auth  *Auth        `yaml:"auth"`
 	Reply *ReplyConfig `yaml:"reply"`
 
+	// API and Reconcile are read, and checked, only by the roles that call the provider.
+	API       *APIConfig       `yaml:"api"`
+	Reconcile *ReconcileConfig `yaml:"reconcile"`
+
 	// The rest say how a request becomes events, and override the preset. See rules.go.
 	Items      string        `yaml:"items"`
 	ID         string        `yaml:"id"`

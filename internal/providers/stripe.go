@@ -80,6 +80,7 @@ func describeStripe(it *item) {
 func describeThinStripe(it *item, related, created string) {
 	if id := textAt(related, "id"); id != "" {
 		it.about(textAt(related, "type"), id)
+		it.Thin = true
 		if _, known := lifecycle(it.Type); known {
 			it.at(created)
 			it.Version.Facet += it.Type

@@ -90,7 +90,10 @@ func (p *partition) launch(permit core.Permit, r result, err error) error {
 		return err
 	}
 	p.calls.running++
-	event := p.handlerEvent(r.call)
+	event, handler := p.handlerEvent(r.call), p.Handler
+	if r.call.Refetch {
+		handler = p.fetchFirst
+	}
 	go func() {
 		began := time.Now()
 		var ended atomic.Bool
@@ -109,7 +112,7 @@ func (p *partition) launch(permit core.Permit, r result, err error) error {
 		overdue := time.AfterFunc(p.Timeout+abandonAfter, func() {
 			end(&core.Failure{Class: schemas.ClassTimeout, Error: "the handler did not return after its context ended"})
 		})
-		failure := processors.Call(limited, p.Handler, event)
+		failure := processors.Call(limited, handler, event)
 		overdue.Stop()
 		if failure == nil {
 			end(nil)

@@ -20,6 +20,8 @@ type Config struct {
 	// Start is where a new processor begins.
 	Start   Start   `yaml:"start"`
 	OnStale OnStale `yaml:"on_stale"`
+	// Refetch is "always" to fetch the object for every event, and not only where that is needed.
+	Refetch string `yaml:"refetch"`
 	// Settle holds each event this long, so that an earlier version that arrives later goes first.
 	Settle time.Duration `yaml:"settle"`
 	// Concurrency and Rate are totals for all replicas.
@@ -39,7 +41,10 @@ type OnStale string
 const (
 	Skip    OnStale = "skip"
 	Deliver OnStale = "deliver"
+	Refetch OnStale = "refetch"
 )
+
+const refetchAlways = "always"
 
 // Defaults implements the setting package's hook.
 func (c *Config) Defaults() {
@@ -52,10 +57,14 @@ func (c *Config) Defaults() {
 // Validate implements the setting package's hook.
 func (c *Config) Validate() error {
 	var errs []error
-	if c.OnStale != Skip && c.OnStale != Deliver {
+	if c.OnStale != Skip && c.OnStale != Deliver && c.OnStale != Refetch {
 		errs = append(errs, setting.Invalid("on_stale", "say what to do with an event that is older than one already handled for its object: "+
 			`"skip" if the handler mirrors the object's state, which an old event would overwrite; `+
-			`"deliver" if it acts on each event, as a welcome mail does on a late "created"`))
+			`"deliver" if it acts on each event, as a welcome mail does on a late "created"; `+
+			`"refetch" to give it the object as the provider's API has it now`))
+	}
+	if c.Refetch != "" && (c.Refetch != refetchAlways || c.OnStale != Refetch) {
+		errs = append(errs, setting.Invalid("refetch", `can only be "always", with on_stale: refetch. Leave it out to fetch for stale, tied, thin and unversioned events`))
 	}
 	if c.Concurrency < 1 {
 		errs = append(errs, setting.Invalid("concurrency", "must be at least 1"))

@@ -30,6 +30,8 @@ type Processor struct {
 	Handler processors.Handler
 	Timeout time.Duration
 	Output  Output
+	// Fetch is for on_stale: refetch.
+	Fetch Fetch
 }
 
 // Output is a handler whose whole effect is a record. The record is written in the checkpoint's

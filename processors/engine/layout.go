@@ -97,3 +97,16 @@ func (s Start) Locate(ctx context.Context, cluster *kafka.Cluster, facts kafka.F
 	}
 	return start, err
 }
+
+// Since is the time from before which a processor takes no reconciled event, as far as its config
+// and the control topic tell. One that no role has seen yet would start now.
+func (s Start) Since(facts kafka.Facts, processor string) (time.Time, error) {
+	if s.earliest || !s.at.IsZero() {
+		return s.at.Truncate(time.Second), nil
+	}
+	start, known, err := kafka.StartOf(facts, processor)
+	if !known {
+		start.At = time.Now()
+	}
+	return start.At.Truncate(time.Second), err
+}

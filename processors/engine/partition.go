@@ -193,6 +193,7 @@ func (p *partition) rules(l layout) core.Rules {
 	cfg := p.Config
 	return core.Rules{
 		Processor: p.Name, SkipStale: cfg.OnStale == Skip, Settle: cfg.Settle, Window: cfg.DedupWindow,
+		Refetch: cfg.OnStale == Refetch, RefetchAll: cfg.Refetch == refetchAlways,
 		Attempts: cfg.Retry.Attempts, FirstDelay: cfg.Retry.Initial, MaxDelay: cfg.Retry.Max,
 		MaxWaiting: int64(cfg.MaxWaiting) / int64(l.events.Partitions), Transactional: p.Handler == nil,
 	}

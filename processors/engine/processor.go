@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -24,6 +25,8 @@ type processor struct {
 	selector *Selector
 	gate     *gate
 	layout   layoutCache
+	// fetchFirst is the handler for calls that refetch.
+	fetchFirst processors.Handler
 	// deadLog keeps a flood of dead letters out of the log.
 	deadLog rate.Sometimes
 
@@ -67,6 +70,9 @@ func newProcessor(e *Engine, spec Processor, m *metrics) (*processor, error) {
 		Processor: spec, engine: e, cluster: e.cluster, log: e.log.With("processor", spec.Name),
 		deadLog: rate.Sometimes{First: 10, Interval: time.Second},
 		metrics: m.of(spec.Name), selector: selector, owned: map[int32]*partition{}, parked: map[int32]*partition{},
+	}
+	if p.fetchFirst, err = p.fetching(); err != nil {
+		return nil, err
 	}
 	p.gate = newGate(spec.Config, p.breakerChanged)
 	p.lease.Store(&time.Time{})

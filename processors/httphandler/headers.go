@@ -46,6 +46,10 @@ func (h *Handler) header(event *processors.Event, now time.Time) http.Header {
 	set("Hookline-Attempt", strconv.Itoa(event.Attempt))
 	set("Hookline-Stale", strconv.FormatBool(event.Stale))
 	set("Hookline-Origin", escape(event.Origin))
+	if event.Refetched {
+		set("Hookline-Refetched", "true")
+		set("Hookline-Deleted", strconv.FormatBool(event.Deleted))
+	}
 	if event.Tenant != "" {
 		set("Hookline-Tenant", escape(event.Tenant))
 	}

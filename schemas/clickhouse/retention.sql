@@ -26,3 +26,5 @@ ALTER TABLE attempts_rollup {{.OnCluster}} MODIFY TTL toDate(minute) + {{.Rollup
 ALTER TABLE changes {{.OnCluster}} MODIFY TTL toDate(at) + {{.RollupDays}} + 1;
 
 ALTER TABLE sink_gaps {{.OnCluster}} MODIFY TTL toDate(at) + {{.RollupDays}} + 1;
+
+ALTER TABLE reconcile_runs {{.OnCluster}} MODIFY TTL toDate(started_at) + {{.RollupDays}} + 1;

@@ -54,6 +54,9 @@ func allTables(topics schemas.Topics, c censor) []table {
 	}, {
 		name: "changes", topic: topics.Changes(), add: addChange,
 		columns: "at, kind, source, processor, actor, host, detail, version, config_hash",
+	}, {
+		name: "reconcile_runs", topic: topics.Reconciles(), add: addReconcileRun,
+		columns: "run_id, source, started_at, finished_at, actor, window_from, window_to, checked, already_had, recovered, lost, blind, error",
 	}}
 }
 
@@ -154,6 +157,17 @@ func (c censor) addDeadLetter(batch driver.Batch, record *kgo.Record) error {
 	payload, kept := c.apply(e.Source, e.Payload)
 	return batch.Append(record.Key, d.At, d.Processor, e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectID,
 		string(d.Status), uint32(d.Attempts), string(d.ErrorClass), d.Error, resolvedAt, d.ResolvedBy, string(kept), payload, removed, uint64(record.Offset))
+}
+
+func addReconcileRun(batch driver.Batch, record *kgo.Record) error {
+	run, err := schemas.ParseReconcileRun(record)
+	if err != nil {
+		return damaged(err)
+	}
+	if err := checkTime(run.StartedAt); err != nil {
+		return err
+	}
+	return batch.AppendStruct(&run)
 }
 
 func addChange(batch driver.Batch, record *kgo.Record) error {

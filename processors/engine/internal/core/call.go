@@ -25,6 +25,8 @@ type Call struct {
 	Object  schemas.Hash
 	Attempt int
 	Stale   bool
+	// Refetch says to fetch the object first.
+	Refetch bool
 	// LastTry is when the event last failed, or when this call began if it is the first.
 	LastTry time.Time
 
@@ -108,6 +110,7 @@ func (c *Core) start(e *entry, now time.Time) (Call, error) {
 	e.running = true
 	c.open.count(e, false)
 	call := Call{Event: e.event, Object: e.lane.object, Attempt: e.progress.Attempts + 1, Stale: e.progress.Stale, LastTry: now, entry: e}
+	call.Refetch = e.progress.Refetch && c.rules.Refetch // the config may have changed while it waited
 	if failures := e.progress.Failures; len(failures) > 0 {
 		call.LastTry = failures[len(failures)-1].At
 	}

@@ -16,7 +16,9 @@ import (
 type Rules struct {
 	Processor string
 	SkipStale bool
-	Settle    time.Duration
+	// Refetch marks the events whose own copy of the object may not be the latest, and RefetchAll every one.
+	Refetch, RefetchAll bool
+	Settle              time.Duration
 	// Window is how long IDs and versions are kept.
 	Window time.Duration
 	// Attempts, FirstDelay and MaxDelay are the retry schedule.
@@ -135,17 +137,25 @@ func expiry(receivedAt time.Time, window time.Duration) int64 {
 	return ((receivedAt.Unix()+seconds)/step + 1) * step
 }
 
-// handOver gives an event its turn and its staleness. Both follow from the order of these calls
+// handOver gives an event its turn, its staleness and its need of a fetch. All follow from the order of these calls
 // alone, never from how a call ended, so a new owner decides the same.
 func (c *Core) handOver(e *entry, now time.Time) error {
-	stale, err := c.advanceVersion(e)
+	standing, err := c.advanceVersion(e)
 	if err != nil {
 		return err
 	}
-	e.progress.Stale = stale
-	if replay := e.event.Replay; stale && c.rules.SkipStale && (replay == nil || !replay.Force) {
-		c.record(e.event, schemas.Attempt{At: now, Outcome: schemas.AttemptStale, Stale: true})
+	event := e.event
+	forced := event.Replay != nil && event.Replay.Force
+	e.progress.Stale = standing == older
+	switch {
+	case event.Snapshot && event.Replay == nil && (standing == older || standing == tied):
+		c.record(event, schemas.Attempt{At: now, Outcome: schemas.AttemptDuplicate})
 		return c.remove(e, now)
+	case standing == older && c.rules.SkipStale && !forced:
+		c.record(event, schemas.Attempt{At: now, Outcome: schemas.AttemptStale, Stale: true})
+		return c.remove(e, now)
+	case c.rules.Refetch:
+		e.progress.Refetch = event.Thin || !forced && (standing != newest || c.rules.RefetchAll)
 	}
 	c.turn++
 	e.progress.Turn = c.turn
@@ -156,13 +166,23 @@ func (c *Core) handOver(e *entry, now time.Time) error {
 	return nil
 }
 
-func (c *Core) advanceVersion(e *entry) (stale bool, err error) {
+// standing is how an event's version compares with the highest that was handed over before it.
+type standing uint8
+
+const (
+	unversioned standing = iota
+	older
+	tied
+	newest
+)
+
+func (c *Core) advanceVersion(e *entry) (standing, error) {
 	event, version := e.event, e.event.Version
 	if !version.Known {
-		return false, nil
+		return unversioned, nil
 	}
 	if replay := event.Replay; replay != nil && event.ReceivedAt.Sub(replay.FirstReceivedAt) > c.rules.Window {
-		return true, nil // a newer version may have been forgotten
+		return older, nil // a newer version may have been forgotten
 	}
 	key := e.lane.object
 	if version.Facet != "" {
@@ -170,16 +190,20 @@ func (c *Core) advanceVersion(e *entry) (stale bool, err error) {
 	}
 	highest, err := c.highest(key)
 	if err != nil {
-		return false, err
+		return unversioned, err
 	}
-	if highest.Expires > event.ReceivedAt.Unix() && version.Value < highest.Value {
-		return true, nil
+	remembered := highest.Expires > event.ReceivedAt.Unix()
+	if remembered && version.Value < highest.Value {
+		return older, nil
 	}
 	next := schemas.Highest{Value: version.Value, Expires: max(highest.Expires, expiry(event.ReceivedAt, c.rules.Window))}
 	if next != highest {
 		c.open.versions[key] = next
 	}
-	return false, nil
+	if remembered && version.Value == highest.Value {
+		return tied, nil
+	}
+	return newest, nil
 }
 
 func (c *Core) seen(identity schemas.Hash) (int64, error) {

@@ -1,0 +1,91 @@
+// Package reconciler finds the events that a provider never delivered, by asking its API, and
+// writes them to the events topic as their webhooks would have been.
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/providers/api"
+)
+
+// firstRetry is the wait after one failed run. It doubles, up to the source's interval.
+const firstRetry = time.Minute
+
+// Reconciler is the role that reconciles sources on their schedules, each in one process at a time.
+type Reconciler struct {
+	sources []*Source
+	db      driver.Conn
+	cluster *kafka.Cluster
+	metrics metrics
+}
+
+// New prepares the role, which closes db when it ends. ingressURL is the ingress's public address, if known.
+func New(clients []*api.Client, ingressURL string, db driver.Conn, cluster *kafka.Cluster, log *slog.Logger, registerer prometheus.Registerer) *Reconciler {
+	r := &Reconciler{db: db, cluster: cluster, metrics: newMetrics(registerer)}
+	for _, client := range clients {
+		r.sources = append(r.sources, NewSource(client, ingressURL, db, cluster, log))
+	}
+	return r
+}
+
+// Ready is always nil: a provider's outage must not take the roles that share this process out of service.
+func (r *Reconciler) Ready() error { return nil }
+
+// Run works until ctx ends.
+func (r *Reconciler) Run(ctx context.Context) error {
+	defer r.db.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	for _, s := range r.sources {
+		group.Go(func() error {
+			return r.cluster.Own(ctx, "reconciler."+s.name, func(ctx context.Context, _ *kafka.Member) error { return r.own(ctx, s) })
+		})
+	}
+	<-ctx.Done()
+	return group.Wait()
+}
+
+// own keeps a source's schedule. It follows from the cursor, so that a restart spends no reads.
+func (r *Reconciler) own(ctx context.Context, s *Source) error {
+	defer r.metrics.through.DeleteLabelValues(s.name)
+	for first := true; ctx.Err() == nil; first = false {
+		cursor, err := s.cursor(ctx)
+		if err != nil {
+			return err
+		}
+		if !cursor.Through.IsZero() {
+			r.metrics.through.WithLabelValues(s.name).Set(float64(cursor.Through.Unix()))
+		}
+		wait := time.Until(cursor.RanAt.Add(s.wait(cursor)))
+		if first && cursor.Failures > 0 { // the restart may have brought the cure
+			wait = 0
+		}
+		if !kafka.Sleep(ctx, min(wait, s.wait(cursor))) {
+			return nil
+		}
+		result, err := s.Run(ctx, Request{})
+		switch run := result.ReconcileRun; {
+		case ctx.Err() != nil:
+		case errors.Is(err, ErrNotStarted), errors.Is(err, errTooSoon):
+			if err := s.idle(ctx); err != nil {
+				return err
+			}
+		case run.FinishedAt.IsZero(): // Kafka failed, so the cursor has no word of it
+			return err
+		case err != nil:
+			r.metrics.count(run)
+			s.log.Error("reconciling failed, and the same window will be tried again", "recovered", run.Recovered, "error", err)
+		default:
+			r.metrics.count(run)
+			s.log.Info("reconciled", "checked", run.Checked, "already_had", run.AlreadyHad, "recovered", run.Recovered)
+		}
+	}
+	return nil
+}

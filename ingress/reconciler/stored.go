@@ -1,0 +1,127 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hookline/hookline/internal/providers/api"
+	"github.com/hookline/hookline/schemas"
+)
+
+// queryTimeout is the most that a ClickHouse which hangs adds to a run.
+const queryTimeout = 15 * time.Second
+
+// storedRow is an event or an object in the events table.
+type storedRow struct {
+	Tenant  string `ch:"tenant"`
+	Kind    string `ch:"kind"`
+	ID      string `ch:"id"`
+	Version int64  `ch:"highest"`
+}
+
+func (s *Source) query(ctx context.Context, query string, values []string) (rows []storedRow, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err = s.db.Select(ctx, &rows, query, s.name, values)
+	return rows, err
+}
+
+// missing returns those of a listing's events that the events table lacks.
+func (s *Source) missing(ctx context.Context, found []api.Found) ([]api.Found, error) {
+	// The table has no facets, so where a source has them, only the processors can compare versions.
+	byVersion := found[0].Snapshot && s.client.Unfaceted()
+	key := func(f api.Found) storedRow {
+		if byVersion {
+			return storedRow{Tenant: f.Tenant, Kind: f.ObjectKind, ID: f.ObjectID}
+		}
+		return storedRow{Tenant: f.Tenant, ID: f.ID}
+	}
+	ids := make([]string, len(found))
+	for i, f := range found {
+		ids[i] = key(f).ID
+	}
+	query := "SELECT DISTINCT tenant, event_id AS id FROM events WHERE source = ? AND event_id IN ?"
+	switch {
+	case byVersion:
+		query = `SELECT tenant, toString(object_kind) AS kind, object_id AS id, assumeNotNull(max(version)) AS highest FROM events
+			WHERE source = ? AND object_id IN ? AND version IS NOT NULL GROUP BY tenant, kind, id`
+	case found[0].Load != nil: // its tenant is in the payload
+		query = "SELECT DISTINCT event_id AS id FROM events WHERE source = ? AND event_id IN ?"
+	}
+	rows, err := s.query(ctx, query, ids)
+	if err != nil {
+		return nil, err
+	}
+	highest := map[storedRow]int64{}
+	for _, row := range rows {
+		highest[storedRow{Tenant: row.Tenant, Kind: row.Kind, ID: row.ID}] = row.Version
+	}
+	return slices.DeleteFunc(slices.Clone(found), func(f api.Found) bool {
+		version, had := highest[key(f)]
+		return had && (!byVersion || version >= f.Version.Value)
+	}), nil
+}
+
+// receivedTypes is empty if ClickHouse is down.
+func (s *Source) receivedTypes(ctx context.Context) (types []string) {
+	rows, err := s.query(ctx, "SELECT DISTINCT toString(event_type) AS id FROM events WHERE source = ? AND origin IN ?", []string{string(schemas.OriginWebhook)})
+	if err != nil {
+		s.log.Warn("cannot read which types the source has received", "error", err)
+	}
+	for _, row := range rows {
+		types = append(types, row.ID)
+	}
+	return types
+}
+
+// firstReceived is when the source's first webhook was stored, or the zero time.
+func (s *Source) firstReceived(ctx context.Context) (time.Time, error) {
+	asking, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	var first time.Time
+	var count uint64
+	row := s.db.QueryRow(asking, "SELECT min(received_at), count() FROM events WHERE source = ? AND origin = 'webhook'", s.name)
+	// A sink that is catching up may have reached a later event first, in another partition.
+	if row.Scan(&first, &count) == nil && count > 0 {
+		before, err := s.cluster.OffsetsAt(ctx, s.cluster.Topics.Events(), first)
+		if err != nil || time.Since(first) > time.Hour {
+			return first, err
+		}
+		return s.firstInTopic(ctx, first, before)
+	}
+	ends, err := s.cluster.Ends(ctx, s.cluster.Topics.Events())
+	if err != nil {
+		return time.Time{}, err
+	}
+	return s.firstInTopic(ctx, time.Time{}, ends)
+}
+
+// firstInTopic looks for an earlier webhook than first, below the offsets ends.
+func (s *Source) firstInTopic(ctx context.Context, first time.Time, ends []int64) (time.Time, error) {
+	s.searched = append(s.searched, make([]int64, max(len(ends)-len(s.searched), 0))...)
+	for p := range ends {
+		one := make([]int64, len(ends))
+		one[p] = ends[p]
+		searched := ends[p]
+		for record, err := range s.cluster.ScanRange(ctx, s.cluster.Topics.Events(), s.searched, one) {
+			if err != nil {
+				return first, fmt.Errorf("find when the source first received: %w", err)
+			}
+			event, err := schemas.ParseEvent(record)
+			if errors.Is(err, schemas.ErrNewerFormat) {
+				return first, err
+			}
+			if err == nil && event.Source == s.name && event.Origin == schemas.OriginWebhook {
+				if searched = record.Offset; first.IsZero() || event.ReceivedAt.Before(first) {
+					first = event.ReceivedAt
+				}
+				break
+			}
+		}
+		s.searched[p] = searched
+	}
+	return first, nil
+}

@@ -1,0 +1,42 @@
+package handlers
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hookline/hookline/internal/providers/api"
+	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/processors"
+	"github.com/hookline/hookline/processors/engine"
+)
+
+// addFetches gives each processor that refetches its sources' APIs. No other source's key is read.
+// Processors share a source's client, and so its rate.
+func addFetches(file *setting.File, built []engine.Processor) error {
+	clients := map[string]*api.Client{}
+	for i, processor := range built {
+		if processor.Config.OnStale != engine.Refetch {
+			continue
+		}
+		sources := processor.Config.Sources
+		if len(sources) == 0 {
+			sources = file.Keys("sources")
+		}
+		for _, source := range sources {
+			if clients[source] != nil {
+				continue
+			}
+			var err error
+			if clients[source], err = api.Open(file, source, api.ToFetch); err != nil {
+				return fmt.Errorf("processor %s has on_stale: refetch, which needs the API of each of its sources:\n%w", processor.Name, err)
+			}
+		}
+		built[i].Fetch = func(ctx context.Context, event *processors.Event) error {
+			if client := clients[event.Source]; client != nil {
+				return client.Refetch(ctx, event)
+			}
+			return processors.Permanent(fmt.Errorf("cannot refetch from source %s, which the processor no longer has: put it back, then replay", event.Source))
+		}
+	}
+	return nil
+}
