@@ -210,6 +210,7 @@ func (in *Ingress) release(d *delivery) {
 		return
 	}
 	clear(d.events)
+	d.waiter.first.Release()
 	*d = delivery{events: d.events[:0], identities: d.identities[:0], waiter: d.waiter}
 	deliveries.Put(d)
 }

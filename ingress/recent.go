@@ -19,9 +19,10 @@ const (
 // recent remembers events that Kafka has acknowledged, to save writing a copy. A new one takes the
 // slot of an old one: forgetting costs only that write, since the processors decide what is a
 // duplicate.
-type recent [recentShards]struct {
-	sync.Mutex
-	slots [recentSlots]recentSlot
+type recent struct {
+	// The locks are side by side, so that they stay in the CPU's cache.
+	locks [recentShards]sync.Mutex
+	slots [recentShards][recentSlots]recentSlot
 }
 
 type recentSlot struct {
@@ -30,8 +31,8 @@ type recentSlot struct {
 }
 
 func (r *recent) slot(identity schemas.Hash) (*sync.Mutex, *recentSlot) {
-	shard := &r[identity[0]]
-	return &shard.Mutex, &shard.slots[binary.LittleEndian.Uint16(identity[1:])%recentSlots]
+	shard := identity[0]
+	return &r.locks[shard], &r.slots[shard][binary.LittleEndian.Uint16(identity[1:])%recentSlots]
 }
 
 func (r *recent) has(identity schemas.Hash, now time.Time) bool {

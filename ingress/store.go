@@ -76,6 +76,8 @@ type waiter struct {
 	done    chan error
 	timer   *time.Timer
 	promise func(*kgo.Record, error)
+	// first is the record of the request's first event, which is nearly always its only one.
+	first schemas.RecordBuffer
 }
 
 func newWaiter() *waiter {
@@ -113,8 +115,12 @@ func (s *store) put(w *waiter, events []schemas.Event, now time.Time, timeout ti
 	defer s.waiting.Add(-1)
 	w.left.Store(int64(len(events)))
 	for i := range events {
+		buffer := &w.first
+		if i > 0 {
+			buffer = new(schemas.RecordBuffer)
+		}
 		// Not the request's context: cancelling one record's fails all that are buffered with it.
-		l.direct.TryProduce(context.Background(), events[i].Record(s.topic), w.promise)
+		l.direct.TryProduce(context.Background(), buffer.Encode(&events[i], s.topic), w.promise)
 	}
 	if time.Duration(now.UnixNano()-s.busyAt.Load()) > busyFor {
 		_ = l.direct.Flush(ended) // its only error is that the context has ended

@@ -3,6 +3,7 @@ package schemas
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,15 +72,27 @@ func (w *headerWriter) time(key string, value time.Time) {
 }
 
 // Record encodes e for a topic. The record shares e's payload.
-func (e *Event) Record(topic string) *kgo.Record {
+func (e *Event) Record(topic string) *kgo.Record { return new(RecordBuffer).Encode(e, topic) }
+
+// RecordBuffer is the memory of one record, for a producer that uses it again.
+type RecordBuffer struct {
+	record kgo.Record
+	text   []byte
+}
+
+// Release lets go of the payload. Kafka's client must have finished with the record.
+func (b *RecordBuffer) Release() { b.record.Value = nil }
+
+// Encode is [Event.Record] into b, over the record that b held.
+func (b *RecordBuffer) Encode(e *Event, topic string) *kgo.Record {
 	const numbersAndSeparators = 48
 	size := numbersAndSeparators + len(e.DeliveryID) + len(e.ID) + len(e.Type) +
 		2*(len(e.Source)+len(e.Tenant)+len(e.ObjectKind)+len(e.ObjectID))
 	for _, h := range e.Headers {
 		size += len(h.Name) + len(h.Value) + len(": \n")
 	}
-	key := e.AppendKey(make([]byte, 0, size))
-	w := headerWriter{headers: make([]kgo.RecordHeader, 0, 11), buf: key}
+	key := e.AppendKey(slices.Grow(b.text[:0], size))
+	w := headerWriter{headers: slices.Grow(b.record.Headers[:0], 11), buf: key}
 	w.text(headerID, e.ID)
 	w.text(headerType, e.Type)
 	w.text(headerSource, e.Source)
@@ -129,7 +142,8 @@ func (e *Event) Record(topic string) *kgo.Record {
 	if value == nil {
 		value = []byte{} // a nil value would be a tombstone
 	}
-	return &kgo.Record{Topic: topic, Key: key[:len(key):len(key)], Value: value, Headers: w.headers}
+	b.record, b.text = kgo.Record{Topic: topic, Key: key[:len(key):len(key)], Value: value, Headers: w.headers}, w.buf
+	return &b.record
 }
 
 // ParseEvent decodes a record of the events topic. The event shares the record's memory, which
