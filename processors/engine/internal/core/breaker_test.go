@@ -55,9 +55,9 @@ func TestTheBreakerOpensOnFiveObjectsWithNoSuccessBetween(t *testing.T) {
 func TestProbesGoOneAtATimeAndBackOffTo30Seconds(t *testing.T) {
 	b := newBreakerScript()
 	b.trip()
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 30, 30} {
+	for _, seconds := range []int{1, 2, 4, 8, 16, 30, 30} {
 		allowed, at := b.Allows(Fresh, b.now)
-		if allowed || at.Sub(b.now) != seconds*time.Second {
+		if allowed || at.Sub(b.now) != time.Duration(seconds)*time.Second {
 			t.Fatalf("allowed: %v, next in %v, want in %d s", allowed, at.Sub(b.now), seconds)
 		}
 		b.now = at
