@@ -37,8 +37,10 @@ type partition struct {
 	durable  schemas.Position
 	pending  *core.Checkpoint
 	sealedAt time.Time
-	calls    calls
-	output   outputState
+	// shown is the standing as of the durable checkpoint, and sealedAs that of the pending one.
+	shown, sealedAs standing
+	calls           calls
+	output          outputState
 
 	// These belong to the ledger in use.
 	unread  []*kgo.Record
@@ -184,7 +186,7 @@ func (p *partition) restore(ctx context.Context, ledger *ledger) (err error) {
 		p.core = nil
 		return err
 	}
-	p.durable = last
+	p.durable, p.shown = last, p.standing()
 	p.log.Debug("restored", "from", from, "to", p.cache.Next(), "took", time.Since(began), "clean", last.Clean)
 	return nil
 }

@@ -235,7 +235,7 @@ func (p *partition) seal(now time.Time, clean bool) error {
 	if err != nil {
 		return err
 	}
-	p.sealedAt = now
+	p.sealedAt, p.sealedAs = now, p.standing()
 	if p.calls.trial.stage == trialJudged {
 		p.calls.trial.stage = trialSealed
 	}
@@ -246,7 +246,7 @@ func (p *partition) seal(now time.Time, clean bool) error {
 // committed follows the commit of the pending checkpoint, once the cache holds it.
 func (p *partition) committed(now time.Time) error {
 	checkpoint := p.pending
-	p.pending, p.durable = nil, checkpoint.Position
+	p.pending, p.durable, p.shown = nil, checkpoint.Position, p.sealedAs
 	p.output.committed()
 	if p.calls.trial.stage == trialSealed {
 		p.endTrial()
@@ -262,11 +262,18 @@ func (p *partition) committed(now time.Time) error {
 	return p.core.Committed(checkpoint, now)
 }
 
+// post shows the position and the waiting events of one moment, so that no event counts as both lag and waiting.
 func (p *partition) post() {
-	s := standing{known: true, next: p.durable.Next, end: p.end, status: schemas.PartitionStatus{Stopped: p.stopped}}
-	if p.pending == nil && p.core.Need() <= core.NeedPosition {
-		s.next = p.core.Position().Next // nothing but filtered events lie between
+	if p.pending == nil && p.core.Need() <= core.NeedPosition { // nothing but filtered events are uncommitted
+		p.shown = p.standing()
 	}
-	s.status.Waiting, s.status.WaitingBytes, s.status.OldestWaiting = p.core.Waiting()
+	s := p.shown
+	s.end, s.status.Stopped = p.end, p.stopped
 	p.board.post(s)
+}
+
+func (p *partition) standing() standing {
+	s := standing{known: true, next: p.core.Position().Next}
+	s.status.Waiting, s.status.WaitingBytes, s.status.OldestWaiting = p.core.Waiting()
+	return s
 }
