@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/hookline/hookline/internal/embedded"
 )
 
 // row is one kind of work. Its prepare function readies what the contenders share.
@@ -29,6 +31,8 @@ var rows = []row{
 	{"restore", restoreRow},
 	{"many-ids", manyIDsRow},
 	{"many-waiting", manyWaitingRow},
+	{"sink", sinkRow(400_000, realBodies)},
+	{"sink-small", sinkRow(1_500_000, bodiesOf(200))},
 	{"idle", idleRow},
 }
 
@@ -44,6 +48,7 @@ func (l *lab) peer(name string, args ...string) (*program, error) {
 }
 
 func main() {
+	embedded.RunChild()
 	var l lab
 	only := flag.String("row", "", "the rows to run, with commas between; all by default")
 	flag.StringVar(&l.shared, "shared", "../shared", "the folder that holds baselines/ and payloads/")

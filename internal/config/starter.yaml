@@ -41,6 +41,12 @@ processors:
       # Your app checks the Standard Webhooks signature on each call with this.
       secret: "HANDLER-SECRET"
 
+# Alerts are on, and go to the log until you name a notifier: webhook, slack, pagerduty or alertmanager.
+#
+# alerts:
+#   notify:
+#     - slack: {url: "${SLACK_URL}"}
+
 # `hookline dev` runs a handler here that prints each call, and always fails events of type
 # demo.fail. Remove this section when the url above is your own app's.
 demo:

@@ -26,6 +26,7 @@ func TestApply(t *testing.T) {
 		{`[{"a":[{"secret":{"b":["}"]}}],"secret":7}]`, `[{"a":[{"secret":"R"}],"secret":"R"}]`, Redacted},
 		{`{"secret":1,"secret":2}`, `{"secret":"R","secret":"R"}`, Redacted},
 		{`{"s\u0065cret":"x"}`, `{"s\u0065cret":"R"}`, Redacted},
+		{`{"a":"\\","secret":"\\\""}`, `{"a":"\\","secret":"R"}`, Redacted},
 		{`{"secret":null}`, "", Whole},
 		{`{"customer":[{"a":{},"email":"x"}],"shop":{"email":"y"}}`, `{"customer":[{"a":{},"email":"R"}],"shop":{"email":"y"}}`, Redacted},
 		{`{"card":{"a":1,"b":2}}`, `{"card":{"a":"R","b":"R"}}`, Redacted},

@@ -17,15 +17,17 @@ func skipSpace(text string, i int) int {
 
 // stringEnd returns the index after the JSON string that opens at start, or the end of the text.
 func stringEnd(text string, start int) int {
-	for i := start + 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
+	for i := start + 1; ; i++ {
+		n := strings.IndexByte(text[i:], '"')
+		if n < 0 {
+			return len(text)
+		}
+		i += n
+		// After an odd number of backslashes, the quote is part of the text.
+		if (i-len(strings.TrimRight(text[:i], `\`)))%2 == 0 {
 			return i + 1
 		}
 	}
-	return len(text)
 }
 
 // valueEnd returns the index after the JSON value that begins at start, or the end of the text.

@@ -64,6 +64,8 @@ const (
 	mostPerRule = 20
 	// clearRounds is how many rounds in a row must miss a fault before it is over.
 	clearRounds = 2
+	// shortestWake is the time that a processor gets to catch up after an outage.
+	shortestWake = 10 * time.Minute
 	// PagerDuty takes 1,024 characters, and a title has a prefix.
 	longestSummary = 900
 )
@@ -78,12 +80,16 @@ type book struct {
 	installation string
 	entries      map[string]*entry
 	// seenSince is when each fault that has not fired was first seen, without a break.
-	seenSince map[condition]time.Time
-	missed    map[string]int
+	seenSince  map[condition]time.Time
+	quietUntil map[condition]time.Time
+	missed     map[string]int
 }
 
 func newBook(installation string, entries map[string]*entry) *book {
-	return &book{installation: installation, entries: entries, seenSince: map[condition]time.Time{}, missed: map[string]int{}}
+	return &book{
+		installation: installation, entries: entries,
+		seenSince: map[condition]time.Time{}, quietUntil: map[condition]time.Time{}, missed: map[string]int{},
+	}
 }
 
 func (b *book) inOrder() []*entry {
@@ -114,8 +120,7 @@ func (b *book) observe(r rule, found []finding, now time.Time) (changed []*entry
 		if b.seenSince[at].IsZero() {
 			b.seenSince[at] = now
 		}
-		explained := slices.ContainsFunc(r.causes, func(cause string) bool { return b.firing(cause)[f.Subject] != nil })
-		if now.Sub(b.seenSince[at]) < *r.For || explained || len(firing) >= mostPerRule {
+		if b.explained(r, f.Subject, now) || now.Sub(b.seenSince[at]) < *r.For || len(firing) >= mostPerRule {
 			continue
 		}
 		delete(b.seenSince, at)
@@ -123,6 +128,7 @@ func (b *book) observe(r rule, found []finding, now time.Time) (changed []*entry
 		firing[f.Subject], changed = e, append(changed, e)
 	}
 	maps.DeleteFunc(b.seenSince, func(at condition, _ time.Time) bool { return at.rule == r.name && !seen[at.Subject] })
+	maps.DeleteFunc(b.quietUntil, func(_ condition, until time.Time) bool { return !now.Before(until) })
 	for subject, e := range firing {
 		if seen[subject] {
 			continue
@@ -134,6 +140,19 @@ func (b *book) observe(r rule, found []finding, now time.Time) (changed []*entry
 		}
 	}
 	return changed
+}
+
+// explained reports whether one of r's causes is firing, is about to, or has ended so lately that
+// r still sees its wake.
+func (b *book) explained(r rule, subject Subject, now time.Time) bool {
+	at, pending := condition{r.name, subject}, false
+	for _, cause := range r.causes {
+		if b.firing(cause)[subject] != nil {
+			b.quietUntil[at] = now.Add(max(r.Window, shortestWake) + time.Minute) // a window takes in its whole first minute
+		}
+		pending = pending || !b.seenSince[condition{cause, subject}].IsZero()
+	}
+	return pending || now.Before(b.quietUntil[at])
 }
 
 func (b *book) open(r rule, f finding, now time.Time) *entry {

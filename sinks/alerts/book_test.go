@@ -39,6 +39,15 @@ func TestOneFaultMakesFewAlerts(t *testing.T) {
 	if fired := b.observe(effect, []finding{a, other}, now); len(fired) != 1 || fired[0].Processor != "b" {
 		t.Errorf("fired %v", fired)
 	}
+	for range clearRounds {
+		b.observe(cause, nil, now)
+	}
+	if fired := b.observe(effect, []finding{a, other}, now.Add(time.Minute)); len(fired) != 0 {
+		t.Errorf("the wake of the cause fired %v", fired)
+	}
+	if fired := b.observe(effect, []finding{a, other}, now.Add(time.Hour)); len(fired) != 1 {
+		t.Errorf("an effect that outlasts its cause fired %v", fired)
+	}
 	var flood []finding
 	for i := range 1000 {
 		flood = append(flood, finding{Subject: Subject{Key: fmt.Sprint(i)}})

@@ -21,6 +21,13 @@ type progress struct {
 	failure string
 }
 
+// resume notes where a writer goes on from. That does not yet end a failure.
+func (p *progress) resume(offsets []int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.offsets = offsets
+}
+
 // begin notes the oldest record of a batch that is about to be written.
 func (p *progress) begin(oldest time.Time) {
 	p.mu.Lock()
@@ -54,7 +61,10 @@ func (p *progress) commits(topic string, now time.Time) ([]kafka.Offset, schemas
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	status := schemas.PartitionStatus{At: now, OldestWaiting: p.oldest, Stopped: p.failure}
-	// Until ClickHouse has answered, the position is not known.
+	// Until ClickHouse has answered, the position is not known. Only a failure is worth a false one.
+	if p.offsets == nil && p.failure == "" {
+		return nil, status
+	}
 	commits := []kafka.Offset{{Topic: topic, Metadata: status.Metadata()}}
 	for partition, offset := range p.offsets {
 		if partition > 0 {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// reportEvery is how often the sink commits a copy of its position, with its state.
+	// reportEvery is how often the sink commits a copy of its position, with its state. The first reports come sooner.
 	reportEvery = 5 * time.Second
 	// firstTry is the most that a ClickHouse which does not answer adds to a start.
 	firstTry = 10 * time.Second
@@ -76,12 +76,10 @@ func (s *Sink) Run(ctx context.Context) error {
 		for i, t := range s.tables {
 			writers.Go(func() { s.keepWriting(ctx, t, &progresses[i]) })
 		}
-		for {
+		for reports := 1; kafka.Sleep(ctx, kafka.Backoff(reports, 250*time.Millisecond, reportEvery)); reports++ {
 			s.publish(ctx, member, progresses)
-			if !kafka.Sleep(ctx, reportEvery) {
-				return nil
-			}
 		}
+		return nil
 	})
 }
 

@@ -54,6 +54,7 @@ func (w *writer) run(ctx context.Context) error {
 		return err
 	}
 	defer reader.client.Close()
+	w.progress.resume(from)
 
 	// One batch is read while the one before it is written.
 	batches := make(chan batch)
