@@ -16,12 +16,16 @@ import (
 func newUser(t *testing.T) *harness.Folder {
 	folder := harness.NewFolder(t)
 	folder.Run("init")
+	movePorts(t, folder)
+	return folder
+}
+
+func movePorts(t *testing.T, folder *harness.Folder) {
 	text := readFile(t, folder, "hookline.yaml")
 	for _, address := range []string{"127.0.0.1:8080", "127.0.0.1:8081", "127.0.0.1:8082"} {
 		text = strings.ReplaceAll(text, address, harness.FreeAddress(t))
 	}
 	folder.Write("hookline.yaml", text)
-	return folder
 }
 
 func readFile(t *testing.T, folder *harness.Folder, name string) string {

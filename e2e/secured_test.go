@@ -112,7 +112,7 @@ func TestASecuredClusterWithOnlyThePrintedTopicsAndACLs(t *testing.T) {
 	p := newPipeline(t, kafka.Config{Brokers: []string{s.Address}, TopicPrefix: "hookline", Partitions: 2}, nil, "copy: {on_stale: deliver, kafka: {topic: clean}}")
 	p.set("kafka", "replicas: 1")
 	p.Write("token", unsignedToken(time.Now().Add(time.Hour))+"\n")
-	plain := p.config()
+	plain := readFile(t, p.Folder, "hookline.yaml")
 	use := func(address, keys string) {
 		p.Write("hookline.yaml", strings.Replace(plain, s.Address, address, 1))
 		p.set("kafka", keys)
@@ -145,6 +145,7 @@ func TestASecuredClusterWithOnlyThePrintedTopicsAndACLs(t *testing.T) {
 		running := p.serve()
 		p.store(fmt.Sprint("evt_", i), "cus_1")
 		awaitRows(t, p.Folder, "SELECT count() FROM attempts WHERE outcome = 'succeeded'", fmt.Sprint(2*(i+1)))
+		p.Run("loadtest", "capture", fmt.Sprint("capture-", i)) // which has a Kafka client of another make
 		if err := running.Stop(); err != nil || strings.Contains(running.Output(), "AUTHORIZATION") {
 			t.Errorf("with %s: %v\n%s", way[1], err, running.Output())
 		}

@@ -18,16 +18,8 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 )
 
-func (p *pipeline) config() string {
-	text, err := os.ReadFile(filepath.Join(p.Dir, "hookline.yaml"))
-	if err != nil {
-		p.t.Fatal(err)
-	}
-	return string(text)
-}
-
 func (p *pipeline) replace(old, with string) {
-	p.Write("hookline.yaml", strings.Replace(p.config(), old, with, 1))
+	p.Write("hookline.yaml", strings.Replace(readFile(p.t, p.Folder, "hookline.yaml"), old, with, 1))
 }
 
 // set adds keys to a section of the config.

@@ -114,7 +114,9 @@ func (in *Ingress) reportSpool(ctx context.Context) {
 	for reported, last := true, false; !last; {
 		last = !kafka.Sleep(ctx, reportEvery)
 		depth := in.detour.Depth()
-		if depth.Values == 0 && !reported || in.kafkaDown.Load() && !last {
+		// During a growth there is no link, and Kafka is up.
+		unreachable := !cluster.IsMigrated() || in.kafkaDown.Load() && in.store.link.Load() != nil && !last
+		if depth.Values == 0 && !reported || unreachable {
 			continue
 		}
 		writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastRowsTimeout)

@@ -50,6 +50,8 @@ func (c *Cluster) Diagnose(err error) error {
 		return refused("name the brokers' authority in kafka.tls.ca_file, or their name in kafka.tls.server_name")
 	case notTLS:
 		return refused("the listener does not speak TLS: use another port, or set kafka.tls: false")
+	case strings.Contains(err.Error(), "appear to be a tls alert"): // the client has no type for this
+		return refused("the listener speaks TLS: set kafka.tls")
 	case alert != nil && alert.Op == "remote error":
 		return refused("the broker wants a client certificate that it trusts, in kafka.tls.cert_file and key_file")
 	}

@@ -1,0 +1,33 @@
+package alerts
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/schemas"
+)
+
+// spoolWaiting reads what the ingresses report. One that has gone leaves its last report, which
+// alerts for the window: nothing else would tell that its volume holds events.
+func spoolWaiting(ctx context.Context, l *look) ([]finding, error) {
+	facts, err := l.cluster.Facts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spools, err := kafka.List[schemas.Spool](facts, schemas.ControlSpool)
+	var found []finding
+	for id, spool := range spools {
+		age, silence, share := l.now.Sub(spool.Oldest), l.now.Sub(spool.At), Rate(spool.Bytes)/Rate(max(spool.Limit, 1))
+		if age <= l.Age && share <= l.Rate || silence > l.Window {
+			continue
+		}
+		next := "see its log for why Kafka does not take them"
+		if silence > l.Age {
+			next = fmt.Sprintf("it has been silent for %s: start an ingress on that folder", brief(silence))
+		}
+		found = append(found, finding{Subject{Key: id}, fmt.Sprintf("the ingress on %s has %d acknowledged events in %s, the oldest for %s, and that spool is %.0f%% full; %s",
+			spool.Host, spool.Events, spool.Dir, brief(age), 100*float64(share), next)})
+	}
+	return found, err
+}
