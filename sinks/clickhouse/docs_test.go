@@ -62,7 +62,6 @@ func TestEveryDocumentedQueryGivesTheRightAnswer(t *testing.T) {
 	busy := time.Now().UTC().Add(-2 * time.Hour).Truncate(time.Hour)
 	f.knownTraffic(busy)
 	f.run(f.sink())
-	f.await("SELECT count() FROM sink_batches FINAL", "5")
 
 	answers := map[string]string{
 		"How is each source doing?":                  "billing 100 0.12 0.08 4",

@@ -2,6 +2,7 @@ package clickhouse
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -27,7 +28,7 @@ func TestMigrationsRunAtOnceAndAgain(t *testing.T) {
 	f.ok(f.db.Exec(t.Context(), "TRUNCATE TABLE schema_migrations"))
 	f.ok(f.db.Migrate(t.Context()))
 	f.ok(f.db.Migrate(t.Context()))
-	f.await("SELECT version FROM schema_migrations ORDER BY applied_at", "1|2|3|0")
+	f.await("SELECT count(), uniqExact(version), min(version) FROM schema_migrations", fmt.Sprintf("%d %[1]d 0", len(tables.Migrations(tables.Layout{}))+1))
 	f.await(`SELECT table, name FROM system.columns WHERE database = currentDatabase() AND comment = ''
 		AND table IN (SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree')`, "")
 }

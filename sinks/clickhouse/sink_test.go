@@ -168,7 +168,7 @@ func TestRetentionOvertakingTheSinkIsRecorded(t *testing.T) {
 	topic := f.cluster.Topics.Events()
 	first := f.sink()
 	stop := f.run(first)
-	f.await("SELECT count() FROM sink_batches FINAL", "5")
+	f.await("SELECT count() FROM sink_batches FINAL", fmt.Sprint(len(first.tables)))
 	stop()
 	f.traffic("lost", 9)
 	ends, err := f.cluster.Admin.ListEndOffsets(t.Context(), topic)
