@@ -160,3 +160,35 @@ func (r *rig) alter(topic, config, value string) {
 		return described.Configs[config] == value
 	})
 }
+
+func TestAnEventTooLargeForTheDLQDoesNotWedgeItsPartition(t *testing.T) {
+	t.Parallel()
+	cfg := harness.Kafka(t)
+	cfg.MaxMessageBytes = 1 << 20
+	r := rigOn(t, cfg)
+	other, err := r.cluster.Client("other", kgo.ProducerBatchMaxBytes(8<<20))
+	r.check(err)
+	defer other.Close()
+	huge := event("huge", "o", 1)
+	huge.Payload = make([]byte, 4<<20) // it fits once it is compressed
+	r.check(other.ProduceSync(t.Context(), huge.Record(r.cluster.Topics.Events())).FirstErr())
+	r.send(event("behind", "o", 2))
+	r.start()
+	if letter := r.deadLetters(1)[0]; !strings.Contains(letter.Error, "at offset 0 of partition") {
+		t.Errorf("it died of: %s", letter.Error)
+	}
+	r.await(schemas.AttemptSucceeded, 1)
+	r.wantCalls("behind")
+}
+
+func TestAnErrorThatKeepsComingBackShowsInTheStatus(t *testing.T) {
+	r := newRig(t)
+	state := r.cluster.Topics.State(name)
+	_, err := r.cluster.Admin.DeleteTopic(t.Context(), state)
+	r.check(err)
+	r.send(event("a", "o", 1))
+	r.start()
+	r.awaitStatus("it says why", func(s schemas.PartitionStatus) bool { return strings.Contains(s.Stopped, state) })
+	r.check(r.cluster.Migrate(t.Context(), []string{name}))
+	r.await(schemas.AttemptSucceeded, 1)
+}

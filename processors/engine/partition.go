@@ -43,9 +43,10 @@ type partition struct {
 	output          outputState
 
 	// These belong to the ledger in use.
-	unread  []*kgo.Record
-	end     int64
-	stopped string
+	unread     []*kgo.Record
+	end        int64
+	stopped    string
+	maxPayload int
 }
 
 func newPartition(p *processor, number int32) *partition {
@@ -68,9 +69,9 @@ func (p *partition) own(ctx, lost context.Context) {
 
 	var giveUp time.Time
 	for fails, since := 0, time.Now().Add(-time.Second); ; since = time.Now() {
-		before := p.durable
+		before := p.durable.Next
 		err := p.session(ctx, final, since)
-		if p.durable != before {
+		if p.durable.Next != before || time.Since(since) > time.Minute {
 			fails = 0
 		}
 		if err == nil || lost.Err() != nil || ctx.Err() != nil && !p.unsaved() {
@@ -90,6 +91,9 @@ func (p *partition) own(ctx, lost context.Context) {
 			p.metrics.failures.Inc()
 			if fails&(fails-1) == 0 { // the first, second, fourth and so on
 				p.log.Warn("partition interrupted, restoring it", "error", err)
+			}
+			if fails >= troubledAfter && !errors.Is(err, kafka.ErrUnreachable) {
+				p.showTrouble(ctx, err)
 			}
 			pause := ctx
 			if ctx.Err() != nil {
@@ -116,7 +120,7 @@ func (p *partition) session(ctx, final context.Context, since time.Time) error {
 	// A member that has lost its place must not fence the new owner.
 	if p.board.read().known {
 		if err := p.report(opening); err != nil {
-			return err
+			return fmt.Errorf("%w to confirm that this process is in the group: %w", kafka.ErrUnreachable, err)
 		}
 	}
 	l, err := p.describe(opening, since)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -22,6 +23,36 @@ type standing struct {
 type board struct {
 	mu       sync.Mutex
 	standing standing
+	// trouble shows as the reason for a stop, until a time.
+	trouble      string
+	troubleUntil time.Time
+}
+
+const (
+	// troubledAfter failures in a row take about six seconds.
+	troubledAfter = 7
+	// troubleShows outlasts the longest wait for the next try.
+	troubleShows = 5 * time.Second
+)
+
+// showTrouble tells status and the alerts of an error that keeps coming back, such as a missing ACL.
+func (p *partition) showTrouble(ctx context.Context, err error) {
+	s := p.board.read()
+	if !s.known { // keep the offset that an earlier owner committed
+		offsets, unread := p.cluster.Admin.FetchOffsets(ctx, p.cluster.Topics.ProcessorGroup(p.Name))
+		if unread != nil {
+			return
+		}
+		s = standing{known: true, next: -1}
+		if offset, found := offsets.Lookup(p.cluster.Topics.Events(), p.number); found {
+			s.next = offset.At
+			s.status, _ = schemas.ParsePartitionStatus(offset.Metadata)
+		}
+		p.board.post(s)
+	}
+	p.board.mu.Lock()
+	defer p.board.mu.Unlock()
+	p.board.trouble, p.board.troubleUntil = fmt.Sprintf("it keeps failing, and goes on by itself once this is mended: %.500s", err), time.Now().Add(troubleShows)
 }
 
 func (b *board) post(s standing) {
@@ -33,7 +64,11 @@ func (b *board) post(s standing) {
 func (b *board) read() standing {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.standing
+	s := b.standing
+	if s.status.Stopped == "" && time.Now().Before(b.troubleUntil) {
+		s.status.Stopped = b.trouble
+	}
+	return s
 }
 
 func (p *processor) standings() (*kafka.Member, map[int32]standing) {

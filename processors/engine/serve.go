@@ -6,8 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/processors/engine/internal/core"
 	"github.com/hookline/hookline/schemas"
 )
@@ -36,6 +35,7 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 	}
 	position := p.core.Position()
 	p.unread, p.end, p.stopped = nil, position.Next+1, ""
+	p.maxPayload = int(min(ledger.layout.state.MaxMessageBytes(), ledger.layout.dlq.MaxMessageBytes())) - kafka.Envelope
 	p.output.maxBytes = int(ledger.layout.output.MaxMessageBytes())
 	background.Go(func() { source.run(session, position) })
 
@@ -190,32 +190,6 @@ func (p *partition) step(now time.Time, stopping bool) error {
 			p.unread = nil // lets go of the batch
 		}
 	}
-}
-
-func (p *partition) admit(record *kgo.Record, now time.Time) error {
-	if record.Attrs.IsControl() {
-		p.core.Pass(record.Offset, time.Time{}, now)
-		return nil
-	}
-	event, fault := schemas.ParseEvent(record)
-	if errors.Is(fault, schemas.ErrNewerFormat) {
-		return fault
-	}
-	selected := true
-	switch {
-	case fault != nil: // nobody can tell whose it is, so every processor makes a dead letter of it
-	case event.Replay != nil:
-		selected = event.Replay.Processor == p.Name
-	case event.ReceivedAt.Before(p.durable.From), event.Origin == schemas.OriginReconciled && event.OccurredAt.Before(p.durable.Since) && !event.OccurredAt.IsZero():
-		selected = false
-	default:
-		selected, fault = p.selector.Match(&event)
-	}
-	if !selected && fault == nil {
-		p.core.Pass(record.Offset, event.ReceivedAt, now)
-		return nil
-	}
-	return p.core.Admit(record.Offset, &event, fault, now)
 }
 
 func (p *partition) checkpointDue() (due time.Time, needed bool) {
