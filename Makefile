@@ -1,7 +1,7 @@
 # Flags for go test, such as TESTFLAGS=-race or TESTFLAGS='-run Restart -v'.
 TESTFLAGS ?=
 
-.PHONY: build run lint test test-full bench dist
+.PHONY: build run lint test test-full bench dist chaos
 
 build:
 	CGO_ENABLED=0 go build -o bin/hookline ./cmd/hookline
@@ -44,3 +44,7 @@ dist:
 	done
 	helm package deploy/helm --version $(VERSION:v%=%) --app-version $(VERSION:v%=%) --destination $(DIST)
 	cd $(DIST) && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) hookline[_-]* > checksums.txt
+
+# The long run of docs/reliability.md: needs what test-full does. CHAOSFLAGS takes -seed, -events, -faults, -rate, -within and -keep.
+chaos:
+	go test -tags full -count 1 -timeout 2h -v ./loadtest/chaos -run TestChaos -args -events 1000000 -faults 54 -rate 1500 $(CHAOSFLAGS)

@@ -117,6 +117,7 @@ func (a *Audit) account(t *Track, bit uint64, handled map[*entry]time.Duration, 
 				continue
 			}
 			v.Expected++
+			v.Duplicates += max(int(e.copies)-1, 0)
 			switch _, called := handled[e]; {
 			case called:
 				v.Handled++

@@ -50,6 +50,8 @@ type HandlerVerdict struct {
 	// Expected counts the selected events that were acknowledged, stored or handled.
 	Expected int `json:"expected"`
 	Handled  int `json:"handled"`
+	// Duplicates counts their further records in the events topic, for which no call is due.
+	Duplicates int `json:"duplicates"`
 	// Stale counts those that were skipped and that the audit finds stale too.
 	Stale int `json:"stale"`
 	// Poisoned counts the dead letters that the built-in handler asked for, and Dead the others.

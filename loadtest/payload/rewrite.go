@@ -5,6 +5,7 @@ package payload
 import (
 	"bytes"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,11 +30,13 @@ func isForm(body []byte) bool {
 	return bytes.IndexByte(body, '=') > 0 && !bytes.ContainsAny(bytes.TrimSpace(body), " \n\"<")
 }
 
-// rewrite edits a copy of JSON or a form. It returns any other body as it is.
+// rewrite edits a copy of JSON or a form, plain or multipart. It returns any other body as it is.
 func rewrite(body []byte, change edit) []byte {
 	switch {
 	case isJSON(body):
 		return rewriteJSON(string(body), change)
+	case isMultipart(body):
+		return rewriteMultipart(string(body), change)
 	case isForm(body):
 		return rewriteForm(string(body), change)
 	}
@@ -122,17 +125,54 @@ func rewriteForm(text string, change edit) []byte {
 	return []byte(strings.Join(pairs, "&"))
 }
 
+func isMultipart(body []byte) bool {
+	return bytes.HasPrefix(body, []byte("--")) && bytes.Contains(body, []byte("\r\n\r\n"))
+}
+
+var (
+	quotedFileName = regexp.MustCompile(`(?i)filename\*?=[^\r]*`)
+	// An inbound email's object is in the midst of a part.
+	messageID = regexp.MustCompile(`(?im)^Message-ID: *<([^>]+)>`)
+)
+
+// rewriteMultipart edits each part's content, and a file's name. The first line gives the boundary.
+func rewriteMultipart(text string, change edit) []byte {
+	boundary, _, _ := strings.Cut(text, "\r\n")
+	parts := strings.Split(text[len(boundary):], "\r\n"+boundary)
+	for i, part := range parts {
+		head, content, found := strings.Cut(part, "\r\n\r\n")
+		if !found {
+			parts[i] = change(value{text: part})
+			continue
+		}
+		head = quotedFileName.ReplaceAllStringFunc(head, func(parameter string) string {
+			name, text, _ := strings.Cut(parameter, "=")
+			return name + "=" + change(value{text: text})
+		})
+		if at := messageID.FindStringSubmatchIndex(content); at != nil {
+			head += "\r\n\r\n" + change(value{text: content[:at[0]]})
+			parts[i] = head + content[at[0]:at[2]] + change(value{text: content[at[2]:at[3]]}) + change(value{text: content[at[3]:]})
+		} else {
+			parts[i] = head + "\r\n\r\n" + change(value{text: content})
+		}
+	}
+	return []byte(boundary + strings.Join(parts, "\r\n"+boundary))
+}
+
 // Add returns a copy of body with one more field, whose name and text hold only letters, digits and
-// underscores. In a JSON array it goes into the last object.
+// underscores. In a JSON array it goes into the last element, if that is an object.
 func Add(body []byte, name, text string) []byte {
 	end := bytes.LastIndexByte(body, '}')
 	switch {
-	case isJSON(body) && end > 0:
+	case isJSON(body) && end > 0 && bytes.IndexByte(body[end:], '"') < 0:
 		before, comma := bytes.TrimRight(body[:end], " \t\r\n"), ","
 		if before[len(before)-1] == '{' {
 			comma = ""
 		}
 		return slices.Concat(before, []byte(comma+`"`+name+`":"`+text+`"`), body[len(before):])
+	case isMultipart(body):
+		boundary, _, _ := bytes.Cut(body, []byte("\r\n"))
+		return slices.Concat(boundary, []byte("\r\nContent-Disposition: form-data; name=\""+name+"\"\r\n\r\n"+text+"\r\n"), body)
 	case isForm(body):
 		return slices.Concat(body, []byte("&"+name+"="+text))
 	}

@@ -24,12 +24,12 @@ var (
 // words under keys such as id, type and status. Where the event's ID or object is made of any other
 // value, such as an address, that becomes a pseudonym that follows from salt.
 func Scrub(e *schemas.Event, salt string) []byte {
-	if !isJSON(e.Payload) && !isForm(e.Payload) {
+	if !isJSON(e.Payload) && !isForm(e.Payload) && !isMultipart(e.Payload) {
 		return []byte(Mask(string(e.Payload)))
 	}
 	names := slices.Concat(idParts(e.ID), idParts(e.ObjectID))
 	words := append(strings.Split(e.Type, "."), e.Type, e.Tenant, e.ObjectKind, redact.Mark)
-	return rewrite(e.Payload, func(v value) string {
+	scrubbed := rewrite(e.Payload, func(v value) string {
 		personal := personalKey.MatchString(v.key)
 		switch {
 		case !personal && (v.number || slices.Contains(words, v.text) || isTime(v)):
@@ -43,6 +43,10 @@ func Scrub(e *schemas.Event, salt string) []byte {
 		}
 		return Mask(v.text)
 	})
+	if e.Window > 0 { // its ID is a hash of the body, and two bodies may now be the same
+		return Add(scrubbed, "loadtest_event", schemas.HashOf(salt, e.ID).String())
+	}
+	return scrubbed
 }
 
 // isTime does not take a phone number for a Unix time.

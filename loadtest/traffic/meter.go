@@ -190,12 +190,17 @@ func (m *meter) warnings(cpu float64) []string {
 	r, warnings := &m.total, []string{}
 	// A hundredth is what it takes to move the p99.
 	noticeable := (r.Sent + r.Retries) / 100
-	if m.late > noticeable || m.crowded > noticeable && cpu > 0.8 {
+	late, crowded := m.late, m.crowded
+	if cpu > 0.8 { // the answers were there, and it was too busy to read them
+		late, crowded = late+crowded, 0
+	}
+	if late > noticeable {
 		warnings = append(warnings, fmt.Sprintf("The generator was a limit: %d requests left over %s late, and it had %.0f%% of this machine's CPU. "+
-			"Latency includes that wait. Give it more cores, or run several.", m.late+m.crowded, lateBy, 100*cpu))
-	} else if m.crowded > noticeable {
+			"Latency includes that wait. Give it more cores, or run several.", late, lateBy, 100*cpu))
+	}
+	if crowded > noticeable {
 		warnings = append(warnings, fmt.Sprintf("%d requests left over %s late because all %d connections were waiting for answers. "+
-			"Latency includes that wait. If the target can take more at once, raise --connections.", m.crowded, lateBy, r.Connections))
+			"Latency includes that wait. If the target can take more at once, raise --connections.", crowded, lateBy, r.Connections))
 	}
 	if m.firstError != nil {
 		warnings = append(warnings, "The first request that ended in an error: "+m.firstError.Error())

@@ -34,7 +34,7 @@ type Options struct {
 	Properties map[string]string
 }
 
-// Broker is a cluster of one node. Its Process is that of the latest start.
+// Broker is one node, alone or of a [Cluster]. Its Process is that of the latest start.
 type Broker struct {
 	*process.Process
 	// Address is its host and port, which a restart keeps.
@@ -46,6 +46,18 @@ type Broker struct {
 
 // Start formats a new broker, and returns when it is ready.
 func Start(ctx context.Context, options Options) (*Broker, error) {
+	b, err := format(ctx, options, uuid.New())
+	if err == nil {
+		err = b.Restart(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// format writes a broker's settings, and prepares its storage for a cluster.
+func format(ctx context.Context, options Options, id uuid.UUID) (*Broker, error) {
 	classpath, err := Classpath(ctx)
 	if err != nil {
 		return nil, err
@@ -96,13 +108,9 @@ func Start(ctx context.Context, options Options) (*Broker, error) {
 	if err := os.WriteFile(filepath.Join(b.dir, "server.properties"), []byte(text.String()), 0o600); err != nil {
 		return nil, err
 	}
-	id := uuid.New()
 	format := b.command("kafka.tools.StorageTool", "format", "--cluster-id="+base64.RawURLEncoding.EncodeToString(id[:]), "-c", "server.properties")
 	if output, err := format.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("format Apache Kafka's storage: %w\n%s", err, output)
-	}
-	if err := b.Restart(ctx); err != nil {
-		return nil, err
 	}
 	return b, nil
 }

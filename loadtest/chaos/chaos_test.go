@@ -1,0 +1,198 @@
+//go:build full
+
+package chaos
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hookline/hookline/internal/harness"
+	"github.com/hookline/hookline/loadtest"
+	"github.com/hookline/hookline/loadtest/report"
+	"github.com/hookline/hookline/loadtest/scenario"
+	"github.com/hookline/hookline/loadtest/traffic"
+)
+
+var (
+	seed       = flag.Uint64("seed", 1, "decides the traffic, and the faults' order, victims and lengths")
+	events     = flag.Int("events", 0, "go on until at least this many different events are sent")
+	faultCount = flag.Int("faults", 0, "how many faults, dealt from shuffled decks of all kinds (default: the short run's)")
+	rate       = flag.Float64("rate", 200, "requests a second")
+	only       = flag.String("only", "kill-processors,freeze-worker,kill-broker,cut-kafka,kill-clickhouse,kill-ingress,compact-and-restore", "the faults to run once each, without -faults")
+	keep       = flag.String("keep", "", "a new `folder` in which to leave the logs and the brokers' data")
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == workerArgument {
+		runWorker()
+		return
+	}
+	harness.Main(m)
+}
+
+// blow is one fault as it happened, up to the recovery from it.
+type blow struct {
+	fault
+	began, recovered time.Time
+	repeats          int
+}
+
+func TestChaos(t *testing.T) {
+	dir := *keep
+	if dir == "" {
+		dir = t.TempDir()
+	}
+	harness.Binary(t)
+	w := newWorld(t, dir, *seed)
+	r := &report.Report{Name: "chaos", Seed: int64(*seed), Run: loadtest.NewRun(), Targets: []string{w.endpoint.URL.String()}}
+	var calm atomic.Bool
+	sender := w.sender(r.Run, &calm)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	sent, start := make(chan error, 1), time.Now()
+	go func() {
+		var err error
+		r.Result, err = sender.Run(ctx)
+		sent <- err
+	}()
+
+	time.Sleep(2 * time.Second) // so that the first fault has something to break
+	w.awaitRecovery()
+	var blows []blow
+	for i, f := range w.deal() {
+		b := blow{fault: f, began: time.Now()}
+		f.do(w)
+		mended := time.Now()
+		w.awaitRecovery()
+		b.recovered = time.Now()
+		blows = append(blows, b)
+		t.Logf("%3.0f s: fault %d, %s, lasted %.1f s; caught up %.1f s later", b.began.Sub(start).Seconds(), i+1, f.name, mended.Sub(b.began).Seconds(), b.recovered.Sub(mended).Seconds())
+	}
+	calm.Store(true)
+	must(t, <-sent)
+	w.finish(r)
+	w.checkRepeats(r, blows, time.Since(start))
+	if r.Audit.Acknowledged < max(*events, 1) {
+		t.Errorf("only %d events were acknowledged", r.Audit.Acknowledged)
+	}
+}
+
+func (w *world) deal() (dealt []fault) {
+	for len(dealt) < *faultCount {
+		for _, i := range w.random.Perm(len(faults)) {
+			dealt = append(dealt, faults[i])
+		}
+	}
+	if *faultCount > 0 {
+		return dealt[:*faultCount]
+	}
+	for name := range strings.SplitSeq(*only, ",") {
+		i := slices.IndexFunc(faults, func(f fault) bool { return f.name == name })
+		if i < 0 {
+			w.t.Fatalf("-only: there is no fault %q: see faults_test.go", name)
+		}
+		dealt = append(dealt, faults[i])
+	}
+	return dealt
+}
+
+// sender sends until it is calm and the events are enough, and retries as a provider would.
+func (w *world) sender(run string, calm *atomic.Bool) *traffic.Sender {
+	var s scenario.Scenario
+	s.Defaults()
+	s.Seed, s.Phases, s.Padding = int64(*seed), []scenario.Phase{{Duration: 24 * time.Hour, Rate: *rate}}, 0
+	s.Objects, s.Duplicates, s.Reordered, s.Forged = 20_000, 0.02, 0.05, 0.002
+	plan, err := s.Plan(w.endpoint, run)
+	must(w.t, err)
+	enough := int(float64(*events) / float64(1-1.1*(s.Duplicates+s.Forged)))
+	endless := plan.Shots
+	plan.Count, plan.Length, plan.Shots = 0, 0, func(start time.Time) iter.Seq2[traffic.Shot, error] {
+		return func(yield func(traffic.Shot, error) bool) {
+			// The scenario's duplicates are recent. These are of any age, for IDs that were compacted and restored.
+			var old []traffic.Shot
+			random, count := rand.New(rand.NewPCG(*seed, 1)), 0
+			for shot, err := range endless(start) {
+				if count++; calm.Load() && count > enough || !yield(shot, err) {
+					return
+				}
+				if count%100 == 0 {
+					old = append(old, shot)
+					again := old[random.IntN(len(old))]
+					if again.At = shot.At; !yield(again, nil) {
+						return
+					}
+				}
+			}
+		}
+	}
+	return &traffic.Sender{
+		Plan: plan, Connections: 256, Observe: w.audit.Observe,
+		Provider: traffic.Provider{Timeout: 5 * time.Second, Retries: 100, Backoff: 250 * time.Millisecond},
+	}
+}
+
+// finish audits with the ingress and the processors stopped, so that no repeat can come afterwards.
+func (w *world) finish(r *report.Report) {
+	stopAll(w.of("ingress")...)
+	w.awaitRecovery()
+	_, err := w.audit.Await(w.t.Context(), harness.Patience, func(int) {})
+	must(w.t, err)
+	stopAll(w.of("processors", "worker")...)
+	r.Audit, err = w.audit.Check(w.t.Context())
+	must(w.t, err)
+	r.Unsent = 0 // the plan had no end
+	r.Judge(scenario.Thresholds{Repeats: r.Audit.Handlers[0].Repeated.Count})
+	for _, h := range r.Audit.Handlers[1:] {
+		if h.Repeated.Count > 0 {
+			r.Fail("handler %s: %d repeated, such as %v", h.Name, h.Repeated.Count, h.Repeated.Examples)
+		}
+	}
+	must(w.t, r.Text(w.t.Output()))
+	if !r.Passed {
+		w.t.Errorf("the audit failed with -seed %d: add -keep FOLDER for the logs", *seed)
+	}
+	w.checkCounts(r.Audit)
+}
+
+// unrecorded is how long before a hard fault a call may have been made and not yet be in a
+// checkpoint. They are 250 ms apart, and on a busy machine take a second or two.
+const unrecorded = 3 * time.Second
+
+// checkRepeats lays each repeated HTTP call to the hard fault during which the first call was made.
+func (w *world) checkRepeats(r *report.Report, blows []blow, length time.Duration) {
+	var stray []time.Time
+	for _, at := range r.Audit.Handlers[0].RepeatsOf {
+		i := slices.IndexFunc(blows, func(b blow) bool { return b.hard && at.After(b.began.Add(-unrecorded)) && at.Before(b.recovered) })
+		if i < 0 {
+			stray = append(stray, at)
+		} else {
+			blows[i].repeats++
+		}
+	}
+	var exposed time.Duration
+	for _, f := range faults {
+		var repeats []int
+		for _, b := range blows {
+			if b.name == f.name && b.hard {
+				repeats, exposed = append(repeats, b.repeats), exposed+b.recovered.Sub(b.began)+unrecorded
+			}
+		}
+		if repeats != nil {
+			fmt.Fprintf(w.t.Output(), "HTTP repeats around %s: %v\n", f.name, repeats)
+		}
+	}
+	fmt.Fprintf(w.t.Output(), "%d faults; the hard ones cover %.0f of %.0f s; %d HTTP repeats outside them\n", len(blows), exposed.Seconds(), length.Seconds(), len(stray))
+	if len(stray) > 0 {
+		w.t.Errorf("%d HTTP calls were repeated with no hard fault near, first made from %s to %s", len(stray),
+			slices.MinFunc(stray, time.Time.Compare).Format(time.StampMilli), slices.MaxFunc(stray, time.Time.Compare).Format(time.StampMilli))
+	}
+}

@@ -1,0 +1,73 @@
+package loadtest
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/loadtest/payload"
+	"github.com/hookline/hookline/loadtest/scenario"
+	"github.com/hookline/hookline/schemas"
+)
+
+const publicURL = "https://hooks.example.com/webhooks/test"
+
+func sourceOf(t *testing.T, provider string) *providers.Source {
+	t.Helper()
+	cfg := providers.Config{Provider: provider, Secrets: []setting.Secret{setting.Secret(strings.Repeat("a", 32))}}
+	if public, private, err := providers.NewKeyPair(provider); err == nil {
+		cfg.Secrets[0], cfg.TestKey = setting.Secret(public), setting.Secret(private)
+	} else if provider == "stripe" {
+		cfg.Secrets[0] = "whsec_test"
+	} else if provider == "custom" {
+		cfg.Auth, cfg.ID, cfg.Object = &providers.Auth{Type: "bearer"}, "json:id", "json:order.id"
+	}
+	source, err := providers.NewSource("test", cfg)
+	must(t, err)
+	return source
+}
+
+func TestEveryProviderIsSignedForgedScrubbedAndRemapped(t *testing.T) {
+	for _, provider := range providers.Names() {
+		t.Run(provider, func(t *testing.T) {
+			source, stored := sourceOf(t, provider), map[string]schemas.Event{}
+			r := send(t, source, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				request := &providers.Request{Method: r.Method, URL: publicURL, Header: r.Header.Clone(), Body: body}
+				if r.URL.RawQuery != "" {
+					request.URL += "?" + r.URL.RawQuery
+				}
+				if source.Verify(request, time.Now()) != "" {
+					w.WriteHeader(http.StatusUnauthorized)
+					return
+				}
+				events, _ := source.Events(nil, request, "", time.Now())
+				stored[events[0].ID] = events[0]
+			}), nil, func(s *scenario.Scenario) {
+				if s.Forged = 0.2; provider != "sendgrid_parse" { // whose every email is an object
+					s.Objects = 2
+				}
+			})
+			if !r.Passed || r.Forged == 0 || len(stored) != r.OK {
+				t.Fatalf("%d different events, %q, %+v", len(stored), r.Failures, r.Result)
+			}
+			ids, objects := map[string]bool{}, map[string]string{}
+			for _, e := range stored {
+				e.Payload = payload.Scrub(&e, "salt")
+				for _, run := range []string{"one", "two"} {
+					events, _ := source.Events(nil, payload.NewOriginal(source, source.Rebuild(&e, publicURL)).Remap(run, run, time.Time{}), "", time.Now())
+					again := events[0]
+					together, known := objects[run+e.ObjectID]
+					if _, old := stored[again.ID]; old || ids[again.ID] || again.ObjectID == e.ObjectID || known && together != again.ObjectID || again.Type != e.Type || again.Version.Value != e.Version.Value {
+						t.Fatalf("%s %s of %s at %v became %s %s of %s at %v", e.Type, e.ID, e.ObjectID, e.Version, again.Type, again.ID, again.ObjectID, again.Version)
+					}
+					ids[again.ID], objects[run+e.ObjectID] = true, again.ObjectID
+				}
+			}
+		})
+	}
+}
