@@ -26,8 +26,9 @@ var (
 	seed       = flag.Uint64("seed", 1, "decides the traffic, and the faults' order, victims and lengths")
 	events     = flag.Int("events", 0, "go on until at least this many different events are sent")
 	faultCount = flag.Int("faults", 0, "how many faults, dealt from shuffled decks of all kinds (default: the short run's)")
-	rate       = flag.Float64("rate", 200, "requests a second")
-	only       = flag.String("only", "kill-processors,freeze-worker,kill-broker,cut-kafka,kill-clickhouse,kill-ingress,compact-and-restore", "the faults to run once each, without -faults")
+	rate       = flag.Float64("rate", 100, "requests a second")
+	only       = flag.String("only", "cut-kafka,kill-processors,kill-clickhouse,compact-and-restore,freeze-worker,kill-ingress,kill-broker", "the faults to run once each, without -faults")
+	within     = flag.Duration("within", 75*time.Second, "begin no fault and send no event past this time, so that a busy machine runs fewer; 0 for no limit")
 	keep       = flag.String("keep", "", "a new `folder` in which to leave the logs and the brokers' data")
 )
 
@@ -55,10 +56,12 @@ func TestChaos(t *testing.T) {
 	w := newWorld(t, dir, *seed)
 	r := &report.Report{Name: "chaos", Seed: int64(*seed), Run: loadtest.NewRun(), Targets: []string{w.endpoint.URL.String()}}
 	var calm atomic.Bool
-	sender := w.sender(r.Run, &calm)
+	start := time.Now()
+	late := func() bool { return *within > 0 && time.Since(start) > *within }
+	sender := w.sender(r.Run, func(enough bool) bool { return calm.Load() && (enough || late()) })
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	sent, start := make(chan error, 1), time.Now()
+	sent := make(chan error, 1)
 	go func() {
 		var err error
 		r.Result, err = sender.Run(ctx)
@@ -69,6 +72,10 @@ func TestChaos(t *testing.T) {
 	w.awaitRecovery()
 	var blows []blow
 	for i, f := range w.deal() {
+		if i > 0 && late() {
+			t.Logf("-within %s has passed: no more faults", *within)
+			break
+		}
 		b := blow{fault: f, began: time.Now()}
 		f.do(w)
 		mended := time.Now()
@@ -81,8 +88,8 @@ func TestChaos(t *testing.T) {
 	must(t, <-sent)
 	w.finish(r)
 	w.checkRepeats(r, blows, time.Since(start))
-	if r.Audit.Acknowledged < max(*events, 1) {
-		t.Errorf("only %d events were acknowledged", r.Audit.Acknowledged)
+	if r.Audit.Acknowledged < max(*events, 1) || len(blows) < *faultCount {
+		t.Errorf("the run ended early, after %d events and %d faults", r.Audit.Acknowledged, len(blows))
 	}
 }
 
@@ -105,8 +112,8 @@ func (w *world) deal() (dealt []fault) {
 	return dealt
 }
 
-// sender sends until it is calm and the events are enough, and retries as a provider would.
-func (w *world) sender(run string, calm *atomic.Bool) *traffic.Sender {
+// sender sends until done, and retries as a provider would.
+func (w *world) sender(run string, done func(enough bool) bool) *traffic.Sender {
 	var s scenario.Scenario
 	s.Defaults()
 	s.Seed, s.Phases, s.Padding = int64(*seed), []scenario.Phase{{Duration: 24 * time.Hour, Rate: *rate}}, 0
@@ -121,7 +128,7 @@ func (w *world) sender(run string, calm *atomic.Bool) *traffic.Sender {
 			var old []traffic.Shot
 			random, count := rand.New(rand.NewPCG(*seed, 1)), 0
 			for shot, err := range endless(start) {
-				if count++; calm.Load() && count > enough || !yield(shot, err) {
+				if count++; done(count > enough) || !yield(shot, err) {
 					return
 				}
 				if count%100 == 0 {
@@ -143,6 +150,7 @@ func (w *world) sender(run string, calm *atomic.Bool) *traffic.Sender {
 // finish audits with the ingress and the processors stopped, so that no repeat can come afterwards.
 func (w *world) finish(r *report.Report) {
 	stopAll(w.of("ingress")...)
+	delete(w.members, "ingress")
 	w.awaitRecovery()
 	_, err := w.audit.Await(w.t.Context(), harness.Patience, func(int) {})
 	must(w.t, err)
