@@ -3,7 +3,6 @@ package ingress
 import (
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/hookline/hookline/internal/providers"
@@ -75,14 +74,10 @@ func (c *Config) Validate() error {
 
 // LocalURL is where a command on this machine reaches the listener.
 func (c *Config) LocalURL() string {
-	host, port, _ := net.SplitHostPort(c.Listen) // Validate has checked it
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
 	if c.TLS != nil {
-		return "https://" + net.JoinHostPort(host, port)
+		return "https://" + setting.Reachable(c.Listen)
 	}
-	return "http://" + net.JoinHostPort(host, port)
+	return "http://" + setting.Reachable(c.Listen)
 }
 
 // Most providers publish no limit, and a refused event is a lost one, so all get GitHub's.

@@ -38,6 +38,7 @@ func (a *app) dev(cmd *cobra.Command, traffic bool) error {
 	if err != nil {
 		return err
 	}
+	cfg.Admin.OfferLink()
 	log := cfg.Log.Logger(cmd.ErrOrStderr())
 	dataDir, err := datadir.Claim(ctx, a.dataDir)
 	if err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,8 +19,7 @@ var roles = []node.Role{
 		"alerts", "clickhouse", "sources.*.provider", "processors", "!processors.*.http", "!processors.*.kafka", "!processors.*.go",
 	}},
 	{Name: "reconciler", Uses: config.Uses{"clickhouse", "ingress.public_url"}, Build: buildReconciler},
-	// The admin listener runs in every process, so this role has nothing more to start.
-	{Name: "console", Build: func(context.Context, node.Env) ([]node.Component, error) { return nil, nil }},
+	{Name: "console", Uses: watcherUses, Lasting: true, Build: buildConsole},
 }
 
 func roleNames(of []node.Role) []string {

@@ -4,20 +4,26 @@ import (
 	"context"
 	"time"
 
+	"github.com/hookline/hookline/internal/config"
 	"github.com/hookline/hookline/internal/node"
 	"github.com/hookline/hookline/internal/ops"
 	"github.com/hookline/hookline/sinks/alerts"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
-func buildSink(_ context.Context, env node.Env) ([]node.Component, error) {
-	sources, err := env.Config.Sources.Known()
-	if err != nil {
-		return nil, err
-	}
+func secretFieldsOf(cfg *config.Config) (map[string][]string, error) {
+	sources, err := cfg.Sources.Known()
 	secretFields := map[string][]string{}
 	for name, source := range sources {
 		secretFields[name] = source.SecretFields
+	}
+	return secretFields, err
+}
+
+func buildSink(_ context.Context, env node.Env) ([]node.Component, error) {
+	secretFields, err := secretFieldsOf(env.Config)
+	if err != nil {
+		return nil, err
 	}
 	role, err := clickhouse.New(env.Config.ClickHouse, secretFields, env.Cluster, env.Log, env.Metrics)
 	return []node.Component{role}, err

@@ -24,7 +24,7 @@ func (a *app) welcome(out io.Writer, cfg *config.Config, embedded datadir.Addres
 	for _, source := range slices.Sorted(maps.Keys(cfg.Sources)) {
 		row("Webhooks", cfg.Ingress.LocalURL()+"/webhooks/"+source)
 	}
-	row("Admin", "http://"+cfg.Admin.Listen)
+	row("Console", cfg.Admin.Link()+" (signs you in, once)")
 	if cfg.Demo != nil {
 		row("Demo", "http://"+cfg.Demo.Listen+" (prints each call here)")
 	}

@@ -13,7 +13,7 @@
 ingress:
   listen: 127.0.0.1:8080
 
-# /metrics, /healthz and /readyz. Keep this one off the internet.
+# The console, its API, /metrics, /healthz and /readyz. Keep this one off the internet.
 admin:
   listen: 127.0.0.1:8081
   token: "ADMIN-TOKEN"

@@ -1,48 +1,27 @@
-// Package console is what the admin listener serves.
+// Package console is what the admin listener serves: metrics and health in every process and, in the
+// console role, the web pages and their API.
 package console
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-	"errors"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/pprof"
-	"strings"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/hookline/hookline/internal/setting"
 )
 
-// Config is the admin section.
-type Config struct {
-	Listen string `yaml:"listen"`
-	// Token guards all but metrics and health. Without one, what it guards is closed.
-	Token setting.Secret       `yaml:"token"`
-	TLS   *setting.Certificate `yaml:"tls"`
-}
+// policy lets a page run its own files and nothing else. Trusted Types make the browser refuse any
+// text as markup, so no slip in a script can turn a payload into HTML.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Sixteen random characters cannot be guessed over a network.
-const shortestToken = 16
-
-// Defaults implements the setting package's hook.
-func (c *Config) Defaults() { c.Listen = "127.0.0.1:8081" }
-
-// Validate implements the setting package's hook.
-func (c *Config) Validate() error {
-	// One that was read from a file ends in a line break, which no header can carry.
-	c.Token = setting.Secret(strings.TrimSpace(c.Token.Reveal()))
-	err := setting.CheckListen("listen", c.Listen)
-	if c.Token != "" && len(c.Token) < shortestToken {
-		err = errors.Join(err, setting.Invalid("token", "needs %d characters or more: make one with `openssl rand -hex 16`", shortestToken))
-	}
-	return err
-}
-
-// Handler serves /metrics, /healthz and /readyz to anyone, and /debug/pprof/ to the token's bearer.
-func Handler(cfg Config, metrics prometheus.Gatherer, ready func() error) http.Handler {
+// Handler serves /metrics, /healthz and /readyz to anyone, /debug/pprof/ to a token's bearer, and the
+// rest from what console returns, which is nil unless the console role is running.
+func Handler(cfg Config, metrics prometheus.Gatherer, ready func() error, console func() http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	// This does not depend on Kafka or ClickHouse, whose outage no restart would cure.
@@ -54,32 +33,47 @@ func Handler(cfg Config, metrics prometheus.Gatherer, ready func() error) http.H
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintln(w, "hookline's admin listener\n\n/metrics\n/healthz\n/readyz\n/debug/pprof/ (needs admin.token)")
+	keys := cfg.keyring()
+	for path, profile := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
+		mux.HandleFunc("GET /debug/pprof/"+path, func(w http.ResponseWriter, r *http.Request) {
+			_, password, _ := r.BasicAuth() // all that `go tool pprof` can send
+			if _, ok := keys.admit(w, cmp.Or(bearer(r), password), true); ok {
+				profile(w, r)
+			}
+		})
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if pages := console(); pages != nil {
+			pages.ServeHTTP(w, r)
+		} else if ready() != nil {
+			refuse(w, http.StatusServiceUnavailable, "this process is not ready: /readyz says why")
+		} else {
+			refuse(w, http.StatusNotFound, "this process does not run the console role: it serves /metrics, /healthz, /readyz and /debug/pprof/")
+		}
 	})
-	mux.Handle("GET /debug/pprof/", guard(cfg.Token, pprof.Index))
-	mux.Handle("GET /debug/pprof/profile", guard(cfg.Token, pprof.Profile))
-	mux.Handle("GET /debug/pprof/trace", guard(cfg.Token, pprof.Trace))
-	return mux
+	sameSite := http.NewCrossOriginProtection()
+	sameSite.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, http.StatusForbidden, "a request from another site cannot act")
+	}))
+	return withHeaders(sameSite.Handler(mux))
 }
 
-// guard takes the token as a bearer token or, for `go tool pprof`, as a Basic password.
-func guard(token setting.Secret, next http.HandlerFunc) http.HandlerFunc {
-	want := sha256.Sum256([]byte(token.Reveal()))
-	return func(w http.ResponseWriter, r *http.Request) {
-		if token == "" {
-			http.Error(w, "set admin.token in the config to use this", http.StatusForbidden)
-			return
-		}
-		_, given, _ := r.BasicAuth()
-		if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-			given = bearer
-		}
-		if got := sha256.Sum256([]byte(given)); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, `send admin.token as "Authorization: Bearer TOKEN"`, http.StatusUnauthorized)
-			return
-		}
-		next(w, r)
-	}
+func withHeaders(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", policy)
+		header.Set("Referrer-Policy", "no-referrer")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}
+
+// refuse answers in the form of the API's own errors.
+func refuse(w http.ResponseWriter, status int, why string) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(huma.NewError(status, why)) // it fails only if the client has left
 }

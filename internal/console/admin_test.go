@@ -37,7 +37,7 @@ func TestHandler(t *testing.T) {
 	} {
 		request, answer := httptest.NewRequest(http.MethodGet, c.path, nil), httptest.NewRecorder()
 		request.Header.Set("Authorization", c.authorization)
-		Handler(Config{Token: c.token}, metrics, func() error { return c.unready }).ServeHTTP(answer, request)
+		Handler(Config{Token: c.token}, metrics, func() error { return c.unready }, func() http.Handler { return nil }).ServeHTTP(answer, request)
 		if answer.Code != c.status || !strings.Contains(answer.Body.String(), c.body) {
 			t.Errorf("%s with %q: got %d %.80q", c.path, c.authorization, answer.Code, answer.Body)
 		}

@@ -55,10 +55,11 @@ func (c *Cluster) migrate(ctx context.Context, processors []string) error {
 		if err != nil {
 			return err
 		}
-		if spec, err = c.fitted(ctx, spec); err != nil {
+		fault, err := c.judge(ctx, topic, spec, events)
+		if err != nil {
 			return err
 		}
-		faults = append(faults, weaknesses(topic, spec, c.cfg.Accept), c.mismatch(topic, events))
+		faults = append(faults, fault)
 	}
 	facts, err := c.Facts(ctx)
 	if err == nil && GrowthOf(facts).Step == schemas.GrowthSplit {

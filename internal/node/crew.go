@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -74,6 +75,18 @@ func (c *crew) ready() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// pages returns the running component that serves on the admin listener, if there is one.
+func (c *crew) pages() http.Handler {
+	if s := c.shift.Load(); s != nil {
+		for _, component := range s.components {
+			if pages, ok := component.Component.(http.Handler); ok {
+				return pages
+			}
+		}
+	}
+	return nil
 }
 
 // Gather implements [prometheus.Gatherer].

@@ -79,7 +79,7 @@ func (n *Node) Run(ctx context.Context) error {
 			return errors.New("stopping")
 		}
 		return n.ready()
-	}), n.Log)
+	}, n.lasting.pages), n.Log)
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,14 @@ type Events struct {
 	// Run and HappenedBefore pick events that a run of the reconciler recovered.
 	Run            string
 	HappenedBefore time.Time
+	// At spares a replay the search: it reads only that record.
+	At *Place
+}
+
+// Place is where a record is in the events topic.
+type Place struct {
+	Partition int32
+	Offset    int64
 }
 
 // IsZero reports whether f matches everything.

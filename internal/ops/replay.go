@@ -70,6 +70,13 @@ func (o *Ops) PlanReplay(ctx context.Context, processor string, filter Events) (
 	if r.to, err = o.cluster.Ends(ctx, topic); err != nil {
 		return nil, err
 	}
+	if at := filter.At; at != nil {
+		ends := r.to
+		r.from, r.to = make([]int64, len(ends)), make([]int64, len(ends))
+		if p := at.Partition; int(p) < len(ends) {
+			r.from[p], r.to[p] = at.Offset, min(at.Offset+1, ends[p])
+		}
+	}
 	for event, err := range o.matching(ctx, r) {
 		if err != nil {
 			return nil, err

@@ -17,3 +17,12 @@ func CheckListen(key, address string) error {
 	}
 	return nil
 }
+
+// Reachable is where this machine reaches a listener whose address has passed [CheckListen].
+func Reachable(listen string) string {
+	host, port, _ := net.SplitHostPort(listen)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
+}

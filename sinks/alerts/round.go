@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/ops"
 	"github.com/hookline/hookline/schemas"
 )
@@ -49,7 +50,17 @@ func (a *Alerts) readAnalytics(ctx context.Context, now time.Time) (state analyt
 	if err := a.db.Check(ctx); err != nil {
 		return analyticsState{fault: "ClickHouse is down: " + err.Error()}, nil
 	}
-	offsets, err := a.cluster.Admin.FetchOffsets(ctx, a.cluster.Topics.JobGroup(schemas.SinkJob))
+	return readSink(ctx, a.cluster, now)
+}
+
+// SinkState says why the sink is not writing to ClickHouse, if it is not, and how far behind it is.
+func SinkState(ctx context.Context, cluster *kafka.Cluster) (fault string, lag time.Duration, err error) {
+	state, err := readSink(ctx, cluster, time.Now())
+	return state.fault, state.lag, err
+}
+
+func readSink(ctx context.Context, cluster *kafka.Cluster, now time.Time) (state analyticsState, err error) {
+	offsets, err := cluster.Admin.FetchOffsets(ctx, cluster.Topics.JobGroup(schemas.SinkJob))
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return state, fmt.Errorf("read the sink's offsets: %w", err)
 	}

@@ -1,0 +1,101 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hookline/hookline/sinks/analytics"
+)
+
+var errNoAnswer = errors.New("no answer from Kafka yet")
+
+// ranges give each chart 60 to 100 steps.
+var ranges = map[string]struct{ span, step time.Duration }{
+	"15m": {15 * time.Minute, 10 * time.Second},
+	"1h":  {time.Hour, time.Minute},
+	"6h":  {6 * time.Hour, 5 * time.Minute},
+	"24h": {24 * time.Hour, 15 * time.Minute},
+	"7d":  {7 * 24 * time.Hour, 2 * time.Hour},
+}
+
+// Overview is the first page. It has what each service can give while the other is down.
+type Overview struct {
+	Since    time.Time             `json:"since"`
+	Until    time.Time             `json:"until"`
+	Standing *Standing             `json:"standing,omitempty" doc:"From Kafka"`
+	Samples  []Sample              `json:"samples" doc:"From Kafka, since this process started"`
+	Traffic  *analytics.Traffic    `json:"traffic,omitempty" doc:"From ClickHouse"`
+	Changes  []analytics.ChangeRow `json:"changes,omitempty" doc:"From ClickHouse, newest first"`
+	Missing  Missing               `json:"missing"`
+}
+
+// Done is the answer to an action.
+type Done struct {
+	Count int `json:"count" doc:"How many things were acted on. It is 0 if an earlier request had done all"`
+}
+
+type processorPath struct {
+	Name string `path:"name"`
+}
+
+// PauseReason is shown to whoever finds the processor paused.
+type PauseReason struct {
+	Reason string `json:"reason,omitempty" maxLength:"500"`
+}
+
+func (c *Console) routeOverview() {
+	route(c, get("/api/overview", "getOverview", "Charts, processors and alerts"), c.overview)
+	route(c, get("/api/status", "getStatus", "Processors and firing alerts, from Kafka alone"),
+		func(ctx context.Context, _ *struct{}) (*Standing, error) { return c.standing(ctx) })
+	route(c, post("/api/processors/{name}/pause", "pause", "Stop a processor's calls on every replica"), func(ctx context.Context, in *struct {
+		Name string `path:"name"`
+		Body *PauseReason
+	}) (Done, error) {
+		reason := ""
+		if in.Body != nil {
+			reason = in.Body.Reason
+		}
+		return c.setPause(ctx, in.Name, true, reason)
+	})
+	route(c, post("/api/processors/{name}/resume", "resume", "End a pause"), func(ctx context.Context, in *processorPath) (Done, error) {
+		return c.setPause(ctx, in.Name, false, "")
+	})
+}
+
+func (c *Console) overview(ctx context.Context, in *struct {
+	Range string `query:"range" enum:"15m,1h,6h,24h,7d" default:"15m"`
+}) (Overview, error) {
+	chosen, now := ranges[in.Range], time.Now()
+	o := Overview{Since: now.Add(-chosen.span).Truncate(max(chosen.step, time.Minute)), Until: now}
+	kafkaErr, clickHouseErr := both(ctx, func(ctx context.Context) (err error) {
+		o.Standing, err = c.standing(ctx)
+		return err
+	}, func(ctx context.Context) error {
+		traffic, err := c.history.Traffic(ctx, o.Since, now, chosen.step)
+		if err == nil {
+			const marked = 50 // more marks than this would hide a chart
+			o.Traffic = &traffic
+			o.Changes, err = c.history.Changes(ctx, o.Since, now, marked)
+		}
+		return err
+	})
+	o.Samples, o.Missing = c.pulse.steps(o.Since, chosen.step), Missing{why(kafkaErr), why(clickHouseErr)}
+	return o, nil
+}
+
+// setPause does nothing to a processor that is as asked already, so that a pause keeps who began it.
+func (c *Console) setPause(ctx context.Context, name string, paused bool, reason string) (Done, error) {
+	c.pausing.Lock()
+	defer c.pausing.Unlock()
+	// A reading that began before this would show the processor as it was.
+	defer c.pulse.asking.Forget("")
+	status, err := c.ops.StatusOf(ctx, name)
+	switch {
+	case err != nil || paused == (status.Pause != nil):
+		return Done{}, err
+	case paused:
+		return Done{1}, c.ops.Pause(ctx, name, operator(ctx).Name, reason)
+	}
+	return Done{1}, c.ops.Resume(ctx, name, operator(ctx).Name)
+}

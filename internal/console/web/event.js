@@ -1,0 +1,91 @@
+import {get, post, who} from './api.js';
+import {h, icon, to} from './dom.js';
+import {bytes, millis, plural, time} from './format.js';
+import {discard, replayOne} from './letters.js';
+import {payload} from './payload.js';
+import {act, ask, badge, button, card, checkbox, empty, field, header, missing, notice, select, tone} from './ui.js';
+
+export const event = {
+  title: q => q.id,
+  section: 'events',
+  every: 2000,
+  load: ({id, source, tenant}) => get('event', {id, source, tenant}),
+  draw(page) {
+    const e = page.event;
+    return [
+      header(e.event_type || 'Event', h('span.mono', e.event_id), !page.missing.clickhouse && replayButton(page, '', 'Replay…')),
+      missing(page.missing, 'dead letters are missing', 'this page shows only what the dead letter keeps'),
+      advice(page),
+      h('dl.card.facts', Object.entries({
+        Object: e.object_id && h('a.id', {href: to('object', {id: e.object_id, source: e.source})}, e.object_id),
+        Kind: e.object_kind, Source: e.source, Tenant: e.tenant, Received: time(e.received_at, true), Version: version(e.version),
+        Size: bytes(e.payload_bytes), 'Partition and offset': e.delivery_id && `${e.kafka_partition} · ${e.kafka_offset}`,
+      }).map(([name, value]) => value && h('div', h('dt', name), h('dd', value)))),
+      h('.pair', content(page), history(page)),
+    ];
+  },
+};
+
+// No provider's counter has 19 digits, and every time in nanoseconds since 2001 has.
+const version = v => v?.length === 19 ? time(new Date(Number(v.slice(0, 13))).toISOString()) : v;
+
+const replayButton = ({event: e, attempts}, kind, label, processor = attempts.at(-1)?.processor) => act(kind, [icon('replay'), label], async () => {
+  const requestID = crypto.getRandomValues(new Uint32Array(4)).join('-');
+  const answer = await ask('Replay this event?', 'It is read from Kafka, whole, and sent with a new idempotency key, so it takes effect again even if it has succeeded before.',
+    'Replay', 'primary', field('Processor', select('processor', who.processors, processor)), checkbox('force', 'Even if a newer version has been handled'));
+  if (!answer) return null;
+  await post('event/replay', {id: e.event_id, source: e.source, tenant: e.tenant, processor: answer.processor, force: !!answer.force, request_id: requestID});
+  return `Sent to ${answer.processor} again.`;
+});
+
+function advice(page) {
+  const open = page.dead_letters.filter(letter => letter.status === 'open');
+  const resent = page.deliveries.some(d => d.outcome === 'duplicate') || page.attempts.some(a => a.outcome === 'duplicate' && a.origin === 'webhook');
+  const latest = Object.values(Object.fromEntries(page.attempts.filter(a => a.outcome !== 'duplicate').map(a => [a.processor, a])));
+  return [
+    open.map(letter => notice('bad', `${letter.processor} gave up after ${plural(letter.attempts, 'attempt')}`,
+      [letter.error.replace(/\.?$/, '. '), 'Mend the handler, then replay: the call has the same idempotency key.'],
+      discard({ids: [letter.id]}, 1), replayOne(letter, 'primary'))),
+    resent && notice('accent', 'The provider sent this event more than once',
+      'A resend, also one from the provider’s dashboard, has the same event ID. It is a duplicate: it gets 200, and no handler is called. To run a handler again, replay the event.',
+      !open.length && replayButton(page, 'primary', 'Replay…')),
+    latest.filter(a => a.outcome === 'stale').map(a => notice('accent', `${a.processor} skipped this event as stale`,
+      'It had handled a newer version of the object. To deliver this one all the same, replay it and tick the box.', replayButton(page, '', 'Replay…', a.processor))),
+  ];
+}
+
+function content({content: c, truncated}) {
+  const absent = {
+    none: 'The config keeps this payload out of ClickHouse and the console.',
+    expired: 'It is older than clickhouse.retention.payloads.',
+  }[c.kept];
+  if (absent) return card('Payload', null, empty('info', 'Not kept', absent));
+  return card('Payload', [
+    c.kept === 'redacted' && badge('redacted', 'Secret fields are hidden here. Handlers and replays get the whole event.'),
+    truncated && badge('first 1 MiB', 'hookline events show prints all of it'),
+    navigator.clipboard && button('small', 'Copy', () => navigator.clipboard.writeText(c.payload).then(() => 'Copied the payload.')),
+  ], payload(c.payload), c.headers && h('h2.sub', 'Headers'), c.headers && h('pre.headers', c.headers));
+}
+
+function history({deliveries, copies, attempts, dead_letters: letters}) {
+  const joined = (...parts) => parts.filter(Boolean).join(' · ');
+  const entries = [
+    ...deliveries.map(d => ({
+      at: d.received_at, title: 'Delivery', word: d.outcome,
+      about: joined(`Answered ${d.status} in ${millis(d.latency_ms)}`, d.reason, d.hung_up && 'the sender had hung up', d.remote && `from ${d.remote}`),
+    })),
+    ...copies.filter(c => c.origin !== 'webhook').map(c => ({
+      at: c.received_at, word: c.origin, title: c.replay_for ? `Sent again to ${c.replay_for}` : 'Found at the provider',
+    })),
+    ...attempts.map(a => ({
+      at: a.at, title: joined(a.processor, a.attempt && `attempt ${a.attempt}`), word: a.outcome, response: a.response,
+      about: joined(a.error || a.status && `HTTP ${a.status}`, a.latency_ms && millis(a.latency_ms), a.stale && 'a newer version came first', a.outcome === 'deferred' && 'spent no attempt'),
+    })),
+    ...letters.filter(l => l.resolved_at).map(l => ({at: l.resolved_at, title: `Dead letter of ${l.processor}`, word: l.status, about: `By ${l.resolved_by}`})),
+  ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  return card('Deliveries and attempts', null, h('ol.timeline', entries.map((entry, i) => h(`li.${tone(entry.word)}`,
+    h('.line', h('strong', entry.title), badge(entry.word), h('span.when', time(entry.at, true))),
+    entry.about && h('p.muted', entry.about),
+    // An answer that repeats is shown once, where it was last given.
+    entry.response && entry.response !== entries[i + 1]?.response && h('pre.answer', entry.response.trim())))));
+}

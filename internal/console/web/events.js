@@ -1,0 +1,71 @@
+import {get, who} from './api.js';
+import {h, to} from './dom.js';
+import {millis, plural, time} from './format.js';
+import {badge, card, empty, eventLink, exportButton, field, filters, header, objectLink, select, table, tone} from './ui.js';
+
+const outcomes = ['succeeded', 'failed', 'deferred', 'dead', 'stale', 'duplicate', 'accepted', 'rejected', 'unavailable', 'handshake'];
+
+// A time field works in the reader's zone, and an address in UTC, so that a link means the same to everyone.
+const toField = utc => Date.parse(utc) ? new Date(Date.parse(utc) - new Date(utc).getTimezoneOffset() * 60000).toISOString().slice(0, 16) : '';
+const fromField = local => local && new Date(local).toISOString();
+
+function verdicts(e) {
+  if (!e.outcomes.length) return h('span.muted', {title: 'No processor has decided on this copy: it is waiting, or none selects it'}, 'stored');
+  return e.outcomes.map(v => h('.verdict', badge(v.outcome), h('span.muted', {title: v.detail}, [v.processor || 'ingress', v.detail].filter(Boolean).join(' · '))));
+}
+
+const origin = e => e.origin !== 'webhook' && badge(e.origin);
+
+const pager = (page, values, next) => (next || values.cursor) && h('footer',
+  values.cursor && h('a.button', {href: to(page, {...values, cursor: ''})}, 'Newest'),
+  next && h('a.button', {href: to(page, {...values, cursor: next})}, 'Older'));
+
+export const events = {
+  title: () => 'Events',
+  head: ({cursor, ...q}) => [
+    header('Events', 'Search by ID, object, type, outcome and time.', exportButton('events.csv', q)),
+    filters('events', f => ({...f, since: fromField(f.since), until: fromField(f.until)}),
+      field('Event or object ID', h('input', {name: 'id', value: q.id, placeholder: 'evt_… or sub_…', spellcheck: 'false'})),
+      field('Type', h('input', {name: 'type', value: q.type, placeholder: 'invoice.*', spellcheck: 'false'})),
+      field('Outcome', select('outcome', outcomes, q.outcome, 'Any')),
+      field('Source', select('source', who.sources, q.source, 'Any')),
+      field('Processor', select('processor', who.processors, q.processor, 'Any')),
+      field('From', h('input', {type: 'datetime-local', name: 'since', value: toField(q.since)})),
+      field('To', h('input', {type: 'datetime-local', name: 'until', value: toField(q.until)})),
+      h('button.primary', {type: 'submit'}, 'Search')),
+  ],
+  load: q => get('events', q),
+  draw({events, next}, q) {
+    if (!events.length) {
+      return card(null, null, Object.keys(q).length
+        ? empty('search', 'Nothing matches', 'An ID must be whole. If the provider says that it sent the event, look among the ',
+          h('a', {href: to('events', {outcome: 'rejected'})}, 'rejected requests'), ', or ', h('a', {href: to('events')}, 'clear the filters'), '.')
+        : empty('events', 'No events yet', 'Point a provider at the ingress, or run ', h('code', 'hookline send'), ' for a signed sample.'));
+    }
+    return card(null, null, table(events,
+      ['Time', e => time(e.at), 'muted'],
+      ['Event', e => e.event_id ? eventLink(e) : h('span.muted', 'not read')],
+      ['Type', e => h('.verdict', h('span.clip', {title: e.event_type}, e.event_type), origin(e))],
+      ['Object', objectLink],
+      ['Source', e => e.source || h('span.muted', 'unknown')],
+      ['Outcome', verdicts, 'fill'],
+    ), pager('events', q, next));
+  },
+};
+
+export const object = {
+  title: q => q.id,
+  section: 'events',
+  every: 5000,
+  head: q => header(h('span.mono', q.id), 'The timeline of this object: each event about it, in the order of arrival.'),
+  load: q => get('events', {object: q.id, source: q.source, cursor: q.cursor, limit: 200}),
+  draw({events, next}, q) {
+    if (!events.length) return card(null, null, empty('search', 'No events about this object', 'They have expired, or the ID is not whole.'));
+    const inOrder = events.toReversed();
+    return card(plural(events.length, 'event') + (next ? ', and older ones' : ''), null, h('ol.timeline', inOrder.map((e, i) =>
+      h(`li.${tone((e.outcomes.find(v => v.outcome !== 'succeeded') ?? e.outcomes[0])?.outcome)}`,
+        h('.line', h('strong', e.event_type), origin(e), eventLink(e), e.tenant && h('span.muted', e.tenant),
+          h('span.when', i > 0 && `+${millis(Date.parse(e.at) - Date.parse(inOrder[i - 1].at))} · `, time(e.at, true))),
+        verdicts(e)))), pager('object', q, next));
+  },
+};

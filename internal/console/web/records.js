@@ -1,0 +1,58 @@
+import {get} from './api.js';
+import {h, to} from './dom.js';
+import {millis, number, time} from './format.js';
+import {badge, card, empty, header, missing, notice, prose, table} from './ui.js';
+
+const limit = 200;
+
+export const activity = {
+  title: () => 'Activity',
+  every: 5000,
+  head: () => header('Activity', 'What operators did, and every alert, breaker and start.'),
+  load: ({until}) => get('changes', {until, limit}),
+  draw: changes => card(null, null, changes.length ? table(changes,
+    ['Time', c => time(c.at), 'muted'],
+    ['What', c => badge(c.kind)],
+    ['Concerning', c => c.processor || c.source],
+    ['By', c => c.actor || h('span.muted', c.host)],
+    ['Detail', c => c.kind === 'start' ? `${c.detail.replaceAll(',', ', ')} · ${c.version} · config ${c.config_hash.slice(0, 8)}` : c.detail, 'wide'],
+  ) : empty('activity', 'Nothing yet', 'Pauses, replays and discards are listed here under the name of their token, once the sink has stored them.'),
+  changes.length === limit && h('footer', h('a.button', {href: to('activity', {until: changes.at(-1).at})}, 'Older'))),
+};
+
+const moment = at => at ? time(at) : h('span.muted', 'not yet');
+
+export const reconciles = {
+  title: () => 'Reconciles',
+  every: 5000,
+  head: () => header('Reconciles', 'Each run compares a provider’s API with what arrived, and recovers what did not.'),
+  load: () => get('reconciles'),
+  draw({cursors = {}, runs, missing: why}) {
+    const sources = Object.entries(cursors).map(([source, cursor]) => ({source, ...cursor}));
+    return [
+      missing(why, 'how far each source has got is missing', 'the runs are missing'),
+      sources.map(s => [
+        s.error && notice('warn', `The last run of ${s.source} failed`, prose(s.error)),
+        s.loss && notice('bad', `Events of ${s.source} could not be recovered`, prose(s.loss)),
+      ]),
+      sources.length > 0 && card('Sources', null, table(sources,
+        ['Source', s => h('b', s.source), 'wide'],
+        ['Reconciled through', s => moment(s.through), 'number'],
+        ['Last run', s => moment(s.ran_at), 'number'],
+        ['Next run', s => moment(s.due), 'number'])),
+      !why.clickhouse && card('Runs', null, runs.length ? table(runs,
+        ['Started', r => time(r.started_at), 'muted'],
+        ['Source', r => r.source],
+        ['Result', r => [badge(r.error ? 'failed' : 'succeeded'), r.blind && badge('blind', 'ClickHouse was down, so copies count as recovered'), r.error && h('p.advice', r.error)], 'wide'],
+        ['Window', r => [time(r.window_from), ' to ', time(r.window_to)]],
+        ['Checked', r => number(r.checked), 'number'],
+        ['Already had', r => number(r.already_had), 'number'],
+        ['Recovered', r => h(r.recovered ? 'b.count.accent' : 'span.muted', number(r.recovered)), 'number'],
+        ['Lost', r => h(r.lost ? 'b.count.bad' : 'span.muted', number(r.lost)), 'number'],
+        ['Took', r => millis(Date.parse(r.finished_at) - Date.parse(r.started_at)), 'number'],
+        ['By', r => r.actor || h('span.muted', 'schedule')],
+      ) : empty('reconcile', 'No runs yet', 'Give a source its ', h('code', 'api'), ' and ', h('code', 'reconcile'),
+        ' keys, and missed events come back by themselves. ', h('code', 'hookline reconcile SOURCE'), ' runs one now.')),
+    ];
+  },
+};

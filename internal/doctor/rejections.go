@@ -1,0 +1,69 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/sinks/analytics"
+)
+
+const (
+	kafkaCause = "Kafka did not take the events in time: see the kafka check, and the brokers' disks and in-sync replicas"
+	sizeCause  = "the body is over the limit, and so will every retry be: raise sources.SOURCE.max_body"
+	slowCause  = "the body did not arrive whole: look at the proxy in front, and at ingress.read_timeout"
+)
+
+// causes says, for each reason that the ingress gives, what is likely wrong.
+var causes = map[string]string{
+	"bad_signature": "the secret is not the provider's (rotated, or of another endpoint or mode), or a proxy changes the body or the URL: " +
+		"add the current secret to sources.SOURCE.secrets. `hookline verify SOURCE` explains one saved request",
+	"missing_signature":   "the provider has no secret set for this endpoint, a proxy strips the header, or sources.SOURCE.provider is wrong. A few are scanners",
+	"malformed_signature": "the header is not in this provider's form: check sources.SOURCE.provider, and which provider was given this URL",
+	"bad_timestamp":       "the signature's time cannot be read: check sources.SOURCE.provider, or its auth.timestamp",
+	"old_timestamp":       "the ingress's clock is ahead, or something holds requests on their way: see the clock check, then sources.SOURCE.tolerance",
+	"future_timestamp":    "the ingress's clock is behind the provider's: turn on NTP there",
+	"no_verify_token":     "the provider's handshake needs sources.SOURCE.verify_token",
+	"unknown_source":      "the path names no source: compare the URL at the provider with the names in the config. Most are scanners",
+	"wrong_method":        "a redirect, as from http to https, turns a POST into a GET: give the provider the final URL, and try it with `hookline check URL`",
+	"too_large":           sizeCause, "too_large_inflated": sizeCause,
+	"too_slow": slowCause, "incomplete_body": slowCause,
+	"overloaded":    "too many large requests were open at once: raise ingress.max_buffered, or add replicas",
+	"kafka_timeout": kafkaCause, "kafka_backlog": kafkaCause, "kafka_error": kafkaCause,
+	"hung_up": "the sender left before the answer and will send again: see the p95 trend, and the timeouts of the proxy in front",
+}
+
+func (e *exam) rejections(ctx context.Context) ([]Finding, error) {
+	refusals, err := e.history.Refusals(ctx, time.Now().Add(-time.Hour))
+	if err != nil {
+		return nil, err
+	}
+	var findings []Finding
+	for _, r := range refusals {
+		findings = append(findings, judgeRefusals(r))
+	}
+	return orOK(findings, "none in the last hour"), nil
+}
+
+// A reason is a fault at the rate that also fires the alert, while it still goes on.
+const (
+	faultyShare = 0.02
+	faultyCount = 5
+	recent      = 10 * time.Minute
+)
+
+func judgeRefusals(r analytics.Refusals) Finding {
+	cause := strings.ReplaceAll(cmp.Or(causes[r.Reason], "see `hookline events list --source SOURCE --outcome rejected`"), "SOURCE", r.Source)
+	if r.Source == "" {
+		return saw(Warn, "%s: %d in the last hour, the last %s", r.Reason, r.Count, ago(r.Last)).then("%s", cause)
+	}
+	level, since := Warn, ""
+	if r.Count >= faultyCount && float64(r.Count) > faultyShare*float64(r.Requests) && time.Since(r.Last) < recent {
+		level = Fail
+	}
+	if r.LastStored.Before(r.Last.Add(-time.Minute)) {
+		since = ", and none is getting through"
+	}
+	return saw(level, "source %s, %s: %d of %d requests in the last hour, the last %s%s", r.Source, r.Reason, r.Count, r.Requests, ago(r.Last), since).then("%s", cause)
+}

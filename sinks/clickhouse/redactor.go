@@ -1,0 +1,12 @@
+package clickhouse
+
+import "github.com/hookline/hookline/internal/redact"
+
+// Redactor returns as much of a source's payload, or of a response that may quote one, as the sink would store.
+type Redactor func(source string, text []byte) ([]byte, redact.Result)
+
+// NewRedactor takes what [New] does.
+func NewRedactor(cfg Config, secretFields map[string][]string) (Redactor, error) {
+	c, err := newCensor(cfg, secretFields)
+	return c.apply, err
+}
