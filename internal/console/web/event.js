@@ -12,8 +12,10 @@ export const event = {
   load: ({id, source, tenant}) => get('event', {id, source, tenant}),
   draw(page) {
     const e = page.event;
+    // An open dead letter has a replay of its own, which keeps the idempotency key.
+    const replayable = !page.missing.clickhouse && (who.processors.length > 1 || !page.dead_letters.some(letter => letter.status === 'open'));
     return [
-      header(e.event_type || 'Event', h('span.mono', e.event_id), !page.missing.clickhouse && replayButton(page, '', 'Replay…')),
+      header(e.event_type || 'Event', h('span.mono', e.event_id), replayable && replayButton(page, '', 'Replay to…')),
       missing(page.missing, 'dead letters are missing', 'this page shows only what the dead letter keeps'),
       advice(page),
       h('dl.card.facts', Object.entries({

@@ -2,7 +2,7 @@ import {get, post, who} from './api.js';
 import {chart} from './chart.js';
 import {h, icon, to} from './dom.js';
 import {millis, number, percent, plural, ratio, seconds, time} from './format.js';
-import {act, ask, badge, card, empty, field, header, missing, notice, prose, table, tabs} from './ui.js';
+import {act, ask, badge, card, empty, field, header, missing, notice, prose, table, tabs, tone} from './ui.js';
 
 export const overview = {
   title: () => 'Overview',
@@ -13,8 +13,8 @@ export const overview = {
   draw: o => [
     missing(o.missing, 'lag, dead letters and alerts are missing, and nothing can be paused or replayed',
       'charts of traffic, search and timelines are missing. Status, dead letters and pauses still work'),
-    o.standing?.alerts.map(alert => notice(alert.severity === 'critical' ? 'bad' : 'warn',
-      [alert.rule, h('span.muted', ' · firing since ', time(alert.started_at))], prose(alert.summary), h('a.button', {href: cause(alert)}, 'Look into it'))),
+    o.standing?.alerts.length > 0 && h('.card.alerts', o.standing.alerts.map(alert => h(`a.${tone(alert.severity)}`, {href: cause(alert)},
+      icon('warn'), h('b', alert.rule), h('span', prose(alert.summary)), h('span.when', 'since ', time(alert.started_at)), icon('arrow')))),
     o.traffic?.total.deliveries === 0 && o.traffic.total.calls === 0 && notice('accent', 'No webhook has arrived in this period',
       ['Give your provider the address ', h('code', `/webhooks/${who.sources[0] ?? 'SOURCE'}`), ' of the ingress, or try ', h('code', 'hookline send'), '.']),
     h('.metrics', trafficMetrics(o), standingMetrics(o)),

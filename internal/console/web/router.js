@@ -28,7 +28,7 @@ addEventListener('pointerdown', () => { pressed = true; });
 for (const end of ['pointerup', 'pointercancel', 'pointerleave']) addEventListener(end, () => { pressed = false; });
 
 /** busy is true while drawing again would take something from under the reader. */
-const busy = () => document.hidden || pressed || !getSelection().isCollapsed || document.querySelector('dialog, .cursor:not([hidden]), [aria-busy]');
+const busy = () => document.hidden || pressed || !getSelection().isCollapsed || document.querySelector('dialog, .cursor:not([hidden]), [aria-busy], .group td button:hover');
 
 function failure(error) {
   const title = {404: 'Not found', 422: 'That cannot be searched for'}[error.status] ?? 'This cannot be shown now';

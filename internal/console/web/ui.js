@@ -26,7 +26,7 @@ export const prose = text => sentence(text).split('`').map((part, i) => i % 2 ? 
 
 /** table takes columns of [heading, cell of a row, class]. */
 export const table = (rows, ...columns) => h('.scroll', h('table',
-  h('thead', h('tr', columns.map(([name, , kind = '']) => h(`th.${kind}`, {scope: 'col'}, name)))),
+  h('thead', h('tr', columns.map(([name, , kind = '']) => h(kind === 'number' ? 'th.number' : 'th', {scope: 'col'}, name)))),
   h('tbody', rows.map(row => h('tr', columns.map(([, cell, kind = '']) => h(`td.${kind}`, cell(row))))))));
 
 export const tabs = (label, choices, chosen, href) => h('nav.tabs', {'aria-label': label},
@@ -38,7 +38,7 @@ export const objectLink = e => e.object_id && h('a.id.quiet', {href: to('object'
 /** missing says what a page lacks, and why. */
 export const missing = (why, withoutKafka, withoutClickHouse) => [
   why.kafka && notice('bad', `Kafka cannot be read, so ${withoutKafka}`, prose(why.kafka)),
-  why.clickhouse && notice('warn', `ClickHouse cannot tell, so ${withoutClickHouse}`, prose(why.clickhouse)),
+  why.clickhouse && notice('warn', `ClickHouse has no answer, so ${withoutClickHouse}`, prose(why.clickhouse)),
 ];
 
 export function toast(text, kind = 'good') {
