@@ -71,9 +71,25 @@ func (db *DB) claimAfter(ctx context.Context, stream string, last, next claim) e
 	return errOvertaken
 }
 
-// insert makes one insert. Repeated with the same token, it adds rows only to those of the table and
-// its rollups that lack them.
+// insert makes one insert. See [DB.prepareInsert].
 func (db *DB) insert(ctx context.Context, table, columns, token string, fill func(driver.Batch) error) error {
+	batch, err := db.prepareInsert(ctx, table, columns, token, fill)
+	if err != nil {
+		return err
+	}
+	return send(batch, table)
+}
+
+func send(batch driver.Batch, table string) error {
+	if err := batch.Send(); err != nil {
+		return fmt.Errorf("insert into %s: %w", table, err)
+	}
+	return nil
+}
+
+// prepareInsert fills an insert, which the caller sends or aborts. Repeated with the same token, it
+// adds rows only to those of the table and its rollups that lack them.
+func (db *DB) prepareInsert(ctx context.Context, table, columns, token string, fill func(driver.Batch) error) (driver.Batch, error) {
 	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{
 		"insert_deduplicate":                                 1,
 		"insert_deduplication_token":                         token,
@@ -88,13 +104,10 @@ func (db *DB) insert(ctx context.Context, table, columns, token string, fill fun
 	}))
 	batch, err := db.PrepareBatch(ctx, "INSERT INTO "+table+" ("+columns+")")
 	if err == nil {
-		defer batch.Close()
 		if err = fill(batch); err == nil {
-			err = batch.Send()
+			return batch, nil
 		}
+		_ = batch.Abort() // it fails only for a batch that was sent
 	}
-	if err != nil {
-		return fmt.Errorf("insert into %s: %w", table, err)
-	}
-	return nil
+	return nil, fmt.Errorf("insert into %s: %w", table, err)
 }

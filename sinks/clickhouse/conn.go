@@ -45,6 +45,10 @@ func Open(cfg Config) (*DB, error) {
 	if options.DialTimeout == 0 {
 		options.DialTimeout = 5 * time.Second // the driver's 30 s would hold up the alert that it is down
 	}
+	if options.MaxOpenConns == 0 && options.MaxIdleConns == 0 {
+		// Each of the sink's tables may hold two inserts and a claim at once.
+		options.MaxOpenConns, options.MaxIdleConns = 32, 10
+	}
 	if options.Settings == nil {
 		options.Settings = ch.Settings{}
 	}

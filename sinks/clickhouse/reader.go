@@ -15,9 +15,9 @@ const (
 	// linger keeps rows within a second of their records, at two parts a second, which ClickHouse
 	// merges with ease.
 	linger = 500 * time.Millisecond
-	// batchBytes is about 8,000 Stripe events or 100,000 attempts, past which a larger insert is no
-	// faster. A batch goes over it by one record at most.
-	batchBytes = 16 << 20
+	// batchBytes is about 7,000 Stripe events or 150,000 attempts: enough to dwarf the cost of a claim.
+	// A batch goes over it by one record at most.
+	batchBytes = 24 << 20
 	// recordOverhead is what a decoded record and its headers take beside its value.
 	recordOverhead = 1 << 10
 )

@@ -79,7 +79,13 @@ func (w *writer) recover(ctx context.Context) ([]int64, error) {
 		}
 		records = append(records, record)
 	}
-	if err := w.store(ctx, records); err != nil {
+	// The token is made of the ranges as they were claimed, whatever is left of them.
+	repeat, err := w.encode(ctx, w.last.starts, w.last.ends, records)
+	if err != nil {
+		return nil, err
+	}
+	defer repeat.release()
+	if err := w.store(ctx, repeat); err != nil {
 		return nil, err
 	}
 	return from, w.settle(ctx, from)
