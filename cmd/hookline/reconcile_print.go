@@ -102,7 +102,11 @@ func (r *reconcileReport) print(out io.Writer) error {
 	if r.DryRun {
 		recovered, gets = "would recover", "would get"
 	}
-	say("Source %s, from %s to %s: checked %d, already had %d, %s %d.", r.Source, terminal.Time(r.From), terminal.Time(r.To), r.Checked, r.AlreadyHad, recovered, r.Recovered)
+	window := "from " + terminal.Time(r.From) + " to " + terminal.Time(r.To)
+	if r.Error != "" || r.FinishedAt.IsZero() {
+		window += ", NOT COMPLETE"
+	}
+	say("Source %s, %s: checked %d, already had %d, %s %d.", r.Source, window, r.Checked, r.AlreadyHad, recovered, r.Recovered)
 	for _, p := range r.Processors {
 		if r.Recovered > 0 {
 			say("Processor %s %s %d of them.", p.Name, gets, p.Takes)

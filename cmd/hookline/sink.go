@@ -43,5 +43,7 @@ func buildAlerts(_ context.Context, env node.Env) ([]node.Component, error) {
 		return nil, err
 	}
 	status := ops.New(env.Cluster, env.Config.Processors.Engines())
-	return []node.Component{alerts.New(env.Config.Alerts, deadlines, db, status, env.Cluster, env.Log, env.Metrics)}, nil
+	role := alerts.New(env.Config.Alerts, deadlines, db, status, env.Cluster, env.Log, env.Metrics)
+	role.Reconciled = env.Config.Reconciled()
+	return []node.Component{role}, nil
 }

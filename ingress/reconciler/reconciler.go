@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/providers/api"
+	"github.com/hookline/hookline/schemas"
 )
 
 // firstRetry is the wait after one failed run. It doubles, up to the source's interval.
@@ -59,6 +60,11 @@ func (r *Reconciler) own(ctx context.Context, s *Source) error {
 		cursor, err := s.cursor(ctx)
 		if err != nil {
 			return err
+		}
+		if cursor.Due.IsZero() { // a first run can be long, and the alerts must know that it has begun
+			if err := s.change(ctx, func(cursor *schemas.Cursor) { cursor.Due = time.Now() }); err != nil {
+				return err
+			}
 		}
 		if !cursor.Through.IsZero() {
 			r.metrics.through.WithLabelValues(s.name).Set(float64(cursor.Through.Unix()))

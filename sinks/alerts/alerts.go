@@ -20,6 +20,9 @@ import (
 // Alerts is the role that checks the rules. One replica is active at a time, and what it has told
 // whom is in the control topic.
 type Alerts struct {
+	// Reconciled names the sources that have a reconcile section. Set it before Run.
+	Reconciled []string
+
 	every     time.Duration
 	rules     []rule
 	notifiers []*notifier

@@ -52,6 +52,10 @@ var builtIn = []rule{
 		Tuning: Tuning{Severity: Warning, Window: time.Hour, Factor: 2, MinLatency: 100 * time.Millisecond, MinVolume: 100}},
 	{name: "source_silent", check: sourceSilent, analytic: true, causes: []string{"ingress_4xx"}, Tuning: Tuning{Window: 30 * time.Minute, MinVolume: 30}},
 	{name: "events_recovered", check: eventsRecovered, analytic: true, Tuning: Tuning{Severity: Warning, Window: time.Hour, MinVolume: 3}},
+	// The age outlasts an hour's wait for GitHub's rate limit.
+	{name: "reconciler_failing", check: perCursor(reconcilerFailing), Tuning: Tuning{For: new(time.Minute), MinFailures: 3, Age: 90 * time.Minute}},
+	{name: "provider_window_closed", check: perCursor(providerWindowClosed), Tuning: Tuning{Window: 24 * time.Hour}},
+	{name: "subscription_deleted", check: perCursor(subscriptionDeleted)},
 	{name: "analytics_missing", check: analyticsMissing, Tuning: Tuning{For: new(30 * time.Second), Age: 5 * time.Minute}},
 	{name: "analytics_gap", check: analyticsGap, analytic: true, Tuning: Tuning{Severity: Warning, Window: time.Hour}},
 	{name: ruleKafkaDown, Tuning: Tuning{For: new(30 * time.Second)}},

@@ -150,11 +150,12 @@ func (c *Client) githubDeliveries(ctx context.Context, q *Query, hook string, yi
 func (c *Client) githubDelivery(ctx context.Context, q *Query, path string) (schemas.Event, error) {
 	delivery, err := c.getPatiently(ctx, q, c.at(path), nil)
 	payload := delivery.Get("request.payload")
-	if hasStatus(err, http.StatusNotFound, http.StatusGone) || err == nil && payload.Exists() && payload.Type == gjson.Null {
+	switch {
+	case hasStatus(err, http.StatusNotFound, http.StatusGone), payload.Exists() && payload.Type == gjson.Null:
 		return schemas.Event{}, ErrGone
-	} else if err != nil {
+	case err != nil:
 		return schemas.Event{}, err
-	} else if !payload.IsObject() {
+	case !payload.IsObject():
 		return schemas.Event{}, errors.New("GET " + path + ": the answer has no request.payload")
 	}
 	header := http.Header{"Content-Type": {"application/json"}}

@@ -45,6 +45,7 @@ func (w *world) audit() {
 	}
 	w.auditOutcomes(ends)
 	w.auditOrder(ends, turns)
+	w.auditFetches()
 	for key := range w.state.records {
 		if key[0] == schemas.StateEvent || key[0] == schemas.StateProgress {
 			w.failf("record %x was left in the state", key)
@@ -63,7 +64,8 @@ func (w *world) auditOutcomes(ends map[string]schemas.Attempt) {
 		if !ended {
 			w.failf("%s was lost", event.DeliveryID)
 		}
-		if (end.Outcome == schemas.AttemptDuplicate) != seen[event.ID] {
+		duplicate := end.Outcome == schemas.AttemptDuplicate
+		if duplicate != seen[event.ID] && (seen[event.ID] || !event.Snapshot) {
 			w.failf("%s ended %s, and an earlier copy exists: %v", event.DeliveryID, end.Outcome, seen[event.ID])
 		}
 		if seen[event.ID] {
@@ -75,6 +77,15 @@ func (w *world) auditOutcomes(ends map[string]schemas.Attempt) {
 		late := event.Version.Known && known && event.Version.Value < top
 		if event.Version.Known && !late {
 			highest[event.ObjectID] = event.Version.Value
+		}
+		if covered := known && event.Version.Value <= top; event.Snapshot {
+			// Settling can put a later copy of that version first, or a newer version last.
+			if end.Stale || duplicate != covered && w.rules.Settle == 0 {
+				w.failf("snapshot %s ended %s, and its version was had: %v", event.DeliveryID, end.Outcome, covered)
+			}
+			if late = false; duplicate && w.succeeded[event.ID] {
+				w.failf("snapshot %s is a duplicate, but took effect", event.DeliveryID)
+			}
 		}
 		// Settling can only save an event from being stale.
 		if end.Stale && !late || late && !end.Stale && w.rules.Settle == 0 {
@@ -105,6 +116,31 @@ func (w *world) auditOutcomes(ends map[string]schemas.Attempt) {
 	}
 	if dead != len(w.dead) {
 		w.failf("%d events died, and there are %d dead letters", dead, len(w.dead))
+	}
+}
+
+// auditFetches checks that what a handler saw could not have put an older state over a newer one.
+func (w *world) auditFetches() {
+	for _, applied := range w.applied {
+		var top *schemas.Event
+		for _, event := range applied {
+			covered := top != nil && event.Version.Known && event.Version.Value <= top.Version.Value
+			if event.Version.Known && !covered {
+				top = event
+			}
+			needed := w.rules.Refetch && (covered || event.Thin || !event.Version.Known || w.rules.RefetchAll)
+			if covered && event.Snapshot || needed && !w.refetched[event.DeliveryID] {
+				w.failf("%s took effect as it came, though it may not be the latest", event.DeliveryID)
+			}
+		}
+	}
+	for _, event := range w.log {
+		rivalled := slices.ContainsFunc(w.log, func(other schemas.Event) bool {
+			return other.ObjectID == event.ObjectID && other.ID != event.ID && other.Version.Known && other.Version.Value >= event.Version.Value
+		})
+		if w.refetched[event.DeliveryID] && (!w.rules.Refetch || !rivalled && event.Version.Known && !event.Thin && !w.rules.RefetchAll) {
+			w.failf("%s was refetched for no reason", event.DeliveryID)
+		}
 	}
 }
 

@@ -115,6 +115,8 @@ type world struct {
 	// What the handler saw: each event's first success, by object, as an idempotent handler would apply it.
 	applied   map[string][]*schemas.Event
 	succeeded map[string]bool
+	// refetched says, for each delivery that was called, whether it fetched first.
+	refetched map[string]bool
 	// recorded holds the deliveries that must not be called again: finished by this owner, or committed.
 	finished, recorded map[string]bool
 	faults             []string
@@ -131,6 +133,9 @@ func newWorld(seed uint64) *world {
 		},
 		applied: map[string][]*schemas.Event{}, succeeded: map[string]bool{}, recorded: map[string]bool{},
 	}
+	w.rules.Refetch = !w.rules.SkipStale && random.IntN(2) == 0
+	w.rules.RefetchAll = w.rules.Refetch && random.IntN(4) == 0
+	w.refetched = map[string]bool{}
 	w.restart()
 	return w
 }
@@ -178,6 +183,7 @@ func (w *world) handOver() {
 func (w *world) receive() {
 	event := schemas.Event{Source: "s", ID: fmt.Sprint("evt", len(w.log)), ObjectID: fmt.Sprint("obj", w.random.IntN(w.objects)), Type: good}
 	event.Version = schemas.Version{Known: w.random.IntN(8) > 0, Value: int64(len(w.log)/4 - w.random.IntN(4))}
+	event.Snapshot, event.Thin = event.Version.Known && w.random.IntN(6) == 0, w.random.IntN(12) == 0
 	if odd := []string{flaky, flaky, flaky, flaky, poison, poison, permanent, killer}; w.random.IntN(5) == 0 {
 		event.Type = odd[w.random.IntN(len(odd))]
 	}
@@ -222,6 +228,10 @@ func (w *world) startOne() {
 	if string(call.Event.Payload) != call.Event.ID {
 		w.failf("%s has the payload %q", id, call.Event.Payload)
 	}
+	if before, called := w.refetched[id]; called && before != call.Refetch {
+		w.failf("%s was called both with a fetch and without", id)
+	}
+	w.refetched[id] = call.Refetch
 	w.running = append(w.running, runningCall{Call: call, permit: w.breaker.Begin(kind)})
 }
 
