@@ -95,7 +95,7 @@ func TestRowsAndProgressComeBack(t *testing.T) {
 
 func TestADamagedPackEndsWithAnError(t *testing.T) {
 	pack := (&schemas.Attempt{EventID: "evt_1"}).AppendTo(nil)
-	for end := range len(pack) {
+	for end := range pack {
 		var last error
 		for _, err := range schemas.Attempts(pack[:end]) {
 			last = err

@@ -60,7 +60,7 @@ func (o *Ops) partitions(ctx context.Context, processor string, facts kafka.Fact
 		commit, _ := commits.Lookup(topic, int32(p))
 		status, ours := schemas.ParsePartitionStatus(commit.Metadata)
 		partitions[p] = partition{PartitionStatus: status, start: starts[p], next: commit.At, end: ends[p]}
-		if !ours {
+		if !ours || commit.At < 0 {
 			unreported[int32(p)] = &partitions[p]
 		}
 	}
