@@ -174,17 +174,8 @@ func TestASecuredClusterWithOnlyThePrintedTopicsAndACLs(t *testing.T) {
 
 	// Each ACL is needed, and its lack is named.
 	use(s.sasl, login("plain", kafkaPassword))
-	for _, missing := range []struct {
-		acl  *kadm.ACLBuilder
-		want string
-	}{
-		{kadm.NewACLs().Topics("hookline.").Operations(kadm.OpRead), "TOPIC_AUTHORIZATION_FAILED"},
-		{kadm.NewACLs().Topics("hookline.").Operations(kadm.OpWrite), "AUTHORIZATION_FAILED"},
-		{kadm.NewACLs().Topics("hookline.").Operations(kadm.OpDescribeConfigs), "TOPIC_AUTHORIZATION_FAILED"},
-		{kadm.NewACLs().Groups("hookline.").Operations(kadm.OpRead), "GROUP_AUTHORIZATION_FAILED"},
-		{kadm.NewACLs().TransactionalIDs("hookline.").Operations(kadm.OpWrite), "TRANSACTIONAL_ID_AUTHORIZATION_FAILED"},
-	} {
-		acl := missing.acl.Allow("User:hookline").AllowHosts("*").ResourcePatternType(kadm.ACLPatternPrefixed)
+	revoke := func(acl *kadm.ACLBuilder) (grant func()) {
+		acl = acl.Allow("User:hookline").AllowHosts("*").ResourcePatternType(kadm.ACLPatternPrefixed)
 		await := func(count int) {
 			harness.Eventually(t, "the ACL to change", func() bool {
 				found, err := s.owner.DescribeACLs(t.Context(), acl)
@@ -195,12 +186,41 @@ func TestASecuredClusterWithOnlyThePrintedTopicsAndACLs(t *testing.T) {
 			t.Fatal(err)
 		}
 		await(0)
+		return func() {
+			if _, err := s.owner.CreateACLs(t.Context(), acl); err != nil {
+				t.Fatal(err)
+			}
+			await(1)
+		}
+	}
+	for _, missing := range []struct {
+		acl  *kadm.ACLBuilder
+		want string
+	}{
+		{kadm.NewACLs().Topics("hookline.").Operations(kadm.OpRead), "TOPIC_AUTHORIZATION_FAILED"},
+		{kadm.NewACLs().Topics("hookline.").Operations(kadm.OpWrite), "AUTHORIZATION_FAILED"},
+		{kadm.NewACLs().Topics("hookline.").Operations(kadm.OpDescribeConfigs), "TOPIC_AUTHORIZATION_FAILED"},
+		{kadm.NewACLs().Groups("hookline.").Operations(kadm.OpRead), "GROUP_AUTHORIZATION_FAILED"},
+		{kadm.NewACLs().TransactionalIDs("hookline.").Operations(kadm.OpWrite), "TRANSACTIONAL_ID_AUTHORIZATION_FAILED"},
+	} {
+		grant := revoke(missing.acl)
 		running := p.Start("serve", "--roles", "processors")
 		running.Await(missing.want)
 		running.Kill()
-		if _, err := s.owner.CreateACLs(t.Context(), acl); err != nil {
-			t.Fatal(err)
-		}
-		await(1)
+		grant()
 	}
+
+	// What is spooled while no topic may be written drains once one may, with no restart.
+	p.set("ingress", "spool_dir: spool")
+	grantOwn := revoke(kadm.NewACLs().Topics("hookline.").Operations(kadm.OpWrite))
+	output := kadm.NewACLs().Topics("clean").Operations(kadm.OpWrite).Allow("User:hookline").AllowHosts("*").ResourcePatternType(kadm.ACLPatternLiteral)
+	if _, err := s.owner.DeleteACLs(t.Context(), output); err != nil {
+		t.Fatal(err)
+	}
+	ingress := p.serve("ingress")
+	p.store("evt_spooled", "cus_1")
+	ingress.Await("the spool cannot be drained")
+	grantOwn()
+	p.serve("processors")
+	p.awaitCall("evt_spooled")
 }

@@ -56,6 +56,9 @@ func (in *Ingress) drainSegment(ctx context.Context) error {
 		}
 	}
 	if err := produceAll(ctx, l.drain, records); err != nil {
+		if ctx.Err() == nil && !kafka.Passing(err) {
+			in.renew(l)
+		}
 		return err
 	}
 	in.detour.failing.Store(false)

@@ -45,28 +45,51 @@ func (in *Ingress) relink(ctx context.Context, growth schemas.Growth) error {
 	if s.close(); growth.Step != "" {
 		return nil
 	}
-	l := &link{growth: growth}
-	var err error
-	if l.maxPayload, err = s.cluster.MaxPayload(ctx); err != nil {
+	maxPayload, err := s.cluster.MaxPayload(ctx)
+	if err != nil {
 		return err
 	}
-	if err := in.setLimits(l.maxPayload); err != nil {
+	if err := in.setLimits(maxPayload); err != nil {
 		return err
 	}
+	l, err := in.newLink(maxPayload, growth)
+	s.link.Store(l)
+	return err
+}
+
+// renew replaces a link that Kafka has refused. A client that was denied a producer ID never asks again.
+func (in *Ingress) renew(old *link) {
+	l, err := in.newLink(old.maxPayload, old.growth)
+	if err != nil {
+		return // the same options have worked before
+	}
+	if in.store.link.CompareAndSwap(old, l) {
+		old.close()
+	} else {
+		l.close()
+	}
+}
+
+func (l *link) close() {
+	l.direct.Close()
+	l.drain.Close()
+}
+
+func (in *Ingress) newLink(maxPayload int64, growth schemas.Growth) (l *link, err error) {
+	s, l := in.store, &link{maxPayload: maxPayload, growth: growth}
 	compression := kgo.ProducerBatchCompression(kgo.SnappyCompression()) // cheaper overall than lz4, zstd or none
 	batch := kgo.ProducerBatchMaxBytes(int32(l.maxPayload + kafka.Envelope))
 	if l.direct, err = s.cluster.Client("ingress", compression, batch, kgo.ProducerLinger(linger), kgo.RecordDeliveryTimeout(keepTrying),
 		kgo.MaxBufferedBytes(int(in.cfg.MaxBuffered)), kgo.MaxBufferedRecords(int(in.cfg.MaxBuffered/bytesPerBufferedRecord))); err != nil {
-		return err
+		return nil, err
 	}
 	// Nothing is sent until a whole segment is buffered, so a failure fails all that is behind it in
 	// its partition, and no event overtakes another.
 	if l.drain, err = s.cluster.Client("spool", compression, batch, kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32)); err != nil {
 		l.direct.Close()
-		return err
+		return nil, err
 	}
-	s.link.Store(l)
-	return nil
+	return l, nil
 }
 
 // linkIfMigrated lets a start with Kafka up be refused, or take requests, with no moment between.

@@ -40,8 +40,7 @@ type store struct {
 // close drops the link, and fails the events that wait in it.
 func (s *store) close() {
 	if l := s.link.Swap(nil); l != nil {
-		l.direct.Close()
-		l.drain.Close()
+		l.close()
 	}
 }
 

@@ -19,7 +19,7 @@ roles:
   processors:
     keda: {enabled: true, authenticationRef: kafka, metadata: {tls: enable}}
   sink:
-    topologySpreadConstraints: [{topologyKey: rack, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]
+    topologySpreadConstraints: [{topologyKey: rack, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}]
 ingress: {className: nginx, annotations: {nginx.ingress.kubernetes.io/proxy-body-size: 32m}}
 networkPolicy:
   webhooksFrom: [{ipBlock: {cidr: 10.0.0.0/8}}]

@@ -20,11 +20,11 @@
 
 {{- define "hookline.check" -}}
 {{- $roles := .Values.roles -}}
-{{- if not (dig "kafka" "brokers" "" .Values.config) -}}
+{{- if not (.Values.config.kafka).brokers -}}
   {{- fail "set config.kafka.brokers: the chart runs no Kafka of its own" -}}
 {{- end -}}
 {{- range $name := list "sink" "reconciler" "alerts" "console" -}}
-  {{- if and (get $roles $name).enabled (not (dig "clickhouse" "url" "" $.Values.config)) -}}
+  {{- if and (get $roles $name).enabled (not ($.Values.config.clickhouse).url) -}}
     {{- fail (printf "set config.clickhouse.url, or roles.%s.enabled: false" $name) -}}
   {{- end -}}
 {{- end -}}
