@@ -93,7 +93,7 @@ func TestThePrintedDDLIsAllThatAUserWithoutDDLRightsNeeds(t *testing.T) {
 	server := harness.PrivateClickHouse(t, embedded.ClickHouseUser{Name: "writer", Password: "w", Grants: []string{"GRANT SELECT, INSERT ON hookline.*"}})
 	p := newPipeline(t, harness.Kafka(t), nil)
 	owner := harness.ConnectClickHouse(t, server.URL)
-	for statement := range strings.SplitSeq(strings.TrimSpace(p.Run("migrate", "--print=ddl"))+"\n", ";\n") {
+	for statement := range strings.SplitSeq(strings.TrimSpace(p.Run("migrate", "--print", "ddl"))+"\n", ";\n") {
 		if statement == "" {
 			continue
 		}

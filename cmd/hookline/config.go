@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,7 +34,7 @@ func (a *app) configCommand() *cobra.Command {
 			}
 			cfg, err := config.Load(a.configPath, uses)
 			if err == nil && !keysOnly {
-				err = checkOffline(cfg, uses)
+				err = checkOffline(cfg, uses, roleNames(chosen))
 			}
 			if err != nil {
 				return err
@@ -53,7 +54,7 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 // checkOffline builds what the roles would, as far as that takes no request. Clients dial only when used.
-func checkOffline(cfg *config.Config, uses config.Uses) error {
+func checkOffline(cfg *config.Config, uses config.Uses, roles []string) error {
 	var errs []error
 	if _, err := cfg.Admin.TLS.Server(); err != nil {
 		errs = append(errs, cfg.Invalid("admin.tls", "%w", err))
@@ -64,12 +65,18 @@ func checkOffline(cfg *config.Config, uses config.Uses) error {
 			cluster.Close()
 		}
 	}
-	if uses.Has("ingress.listen") {
+	if slices.Contains(roles, "ingress") {
 		errs = append(errs, ingress.Check(cfg.Ingress, cfg.Sources, cfg.Kafka))
 	}
-	if uses.Has("processors.*.http") {
+	if slices.Contains(roles, "processors") {
 		_, err := cfg.Served()
 		errs = append(errs, err)
+	}
+	if slices.Contains(roles, "reconciler") {
+		for _, source := range cfg.Reconciled() {
+			_, err := cfg.API(source)
+			errs = append(errs, err)
+		}
 	}
 	if uses.Has("clickhouse") && cfg.ClickHouse.URL != "" {
 		db, err := clickhouse.Open(cfg.ClickHouse)

@@ -15,8 +15,13 @@ func (a *app) migrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create or upgrade the topics and tables",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if part == "all" && len(args) == 1 { // a flag that may stand alone takes no value after a space
+				part, args = args[0], nil
+			}
+			if err := cobra.NoArgs(cmd, args); err != nil {
+				return err
+			}
 			if part != "" {
 				return a.printPlan(cmd.OutOrStdout(), part)
 			}
@@ -44,7 +49,7 @@ func (a *app) migrateCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&analystRole, "analyst-role", false, "make the tables only, and print the SQL for a role that cannot read payloads")
-	cmd.Flags().StringVar(&part, "print", "", "change nothing, and print for a cluster's owners the topics, acls and ddl, or one `part` as in --print=acls")
+	cmd.Flags().StringVar(&part, "print", "", "change nothing, and print for a cluster's owners the topics, acls and ddl, or only one `part`")
 	cmd.Flags().Lookup("print").NoOptDefVal = "all"
 	return cmd
 }

@@ -26,6 +26,6 @@ metadata: {{- include "hookline.metadata" (list . "console") | nindent 2 }}
 spec:
   selector: {{- include "hookline.roleSelector" (list . "console") | nindent 4 }}
   ports: [{name: admin, port: 8081, targetPort: admin}]
-  # The console is most needed when Kafka is down, and then it is not ready.
+  # The console is most needed when Kafka is down, whether or not it is ready.
   publishNotReadyAddresses: true
 {{- end }}
