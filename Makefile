@@ -17,7 +17,7 @@ lint:
 test:
 	go test -timeout 15m $(TESTFLAGS) ./...
 
-# Also needs Java 17 or later, Maven, PostgreSQL, PgBouncer, Helm, kube-apiserver and etcd.
+# Also needs Java 17 or later, Maven, PostgreSQL, PgBouncer, Chromium, Helm, kube-apiserver and etcd.
 # Each package starts a broker of
 # its own, so few run at once.
 test-full:

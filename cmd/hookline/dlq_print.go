@@ -34,6 +34,11 @@ func previewLetters(out io.Writer, letters []ops.Letter) {
 	}
 }
 
+// indented keeps what came from outside from passing for a command's own lines.
+func indented(text string) string {
+	return "    " + strings.ReplaceAll(strings.TrimRight(terminal.Block(text), "\n"), "\n", "\n    ")
+}
+
 func showLetter(out io.Writer, letter ops.Whole) error {
 	status := string(letter.Status)
 	if letter.Status != schemas.DeadLetterOpen {
@@ -53,10 +58,6 @@ func showLetter(out io.Writer, letter ops.Whole) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	// An indent keeps what came from outside from passing for this command's own lines.
-	indented := func(text string) {
-		fmt.Fprintln(out, "    "+strings.ReplaceAll(strings.TrimRight(terminal.Block(text), "\n"), "\n", "\n    "))
-	}
 	fmt.Fprintln(out, "\nFailures")
 	for _, f := range letter.Failures {
 		spent := ""
@@ -65,7 +66,7 @@ func showLetter(out io.Writer, letter ops.Whole) error {
 		}
 		fmt.Fprintf(out, "  %s  attempt %d%s  %s  %s\n", terminal.Time(f.At), f.Attempt, spent, terminal.Line(string(f.Class)), terminal.Line(f.Error))
 		if f.Response != "" {
-			indented(f.Response)
+			fmt.Fprintln(out, indented(f.Response))
 		}
 	}
 	fmt.Fprintln(out, "\nHeaders")
@@ -73,8 +74,7 @@ func showLetter(out io.Writer, letter ops.Whole) error {
 		fmt.Fprintln(out, "  "+terminal.Line(header.Name+": "+header.Value))
 	}
 	fmt.Fprintf(out, "\nPayload (%d bytes)\n", len(letter.Payload))
-	indented(string(letter.Payload))
-	_, err := fmt.Fprintln(out)
+	_, err := fmt.Fprintln(out, indented(string(letter.Payload))+"\n")
 	return err
 }
 

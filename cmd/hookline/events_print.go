@@ -84,10 +84,6 @@ func printStory(out io.Writer, story *analytics.Story) error {
 	if resent {
 		fmt.Fprintln(out, "\nThe provider's resend is a duplicate, and calls no handler. To run one again, use `hookline replay`.")
 	}
-	// An indent keeps what came from outside from passing for this command's own lines.
-	indented := func(text string) string {
-		return "    " + strings.ReplaceAll(strings.TrimRight(terminal.Block(text), "\n"), "\n", "\n    ")
-	}
 	_, err := fmt.Fprintf(out, "\nHeaders\n%s\n\nPayload (%d bytes, %s)\n%s\n",
 		indented(story.Content.Headers), e.PayloadBytes, story.Content.Kept, indented(story.Content.Payload))
 	return err

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// sampleEvery is as often as the processors report.
-	sampleEvery = 10 * time.Second
-	// A week of samples takes 3 MB.
+	// sampleEvery keeps an idle process idle. An open page asks more often.
+	sampleEvery = 30 * time.Second
+	// sampleGrain is as often as the processors report.
+	sampleGrain = 10 * time.Second
+	// A week of samples takes 3 MB at most.
 	samplesKept = 7 * 24 * time.Hour
 )
 
@@ -104,7 +106,7 @@ func fold(steps []Sample, s Sample, at time.Time) []Sample {
 func (p *pulse) add(s Sample) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.samples = fold(p.since(s.At.Add(-samplesKept)), s, s.At.Truncate(sampleEvery))
+	p.samples = fold(p.since(s.At.Add(-samplesKept)), s, s.At.Truncate(sampleGrain))
 }
 
 func (p *pulse) since(t time.Time) []Sample {

@@ -14,7 +14,7 @@ type skew struct {
 // compare notes the least by which a clock can differ from ours, given that it was read some time
 // after asked, and rounded down to grain. So a slow answer is never taken for a wrong clock.
 func (e *exam) compare(of string, theirs, asked time.Time, grain time.Duration) {
-	e.skews = append(e.skews, skew{of, max(theirs.Sub(time.Now()), 0) + min(theirs.Add(grain).Sub(asked), 0)})
+	e.skews = append(e.skews, skew{of, max(time.Until(theirs), 0) + min(theirs.Add(grain).Sub(asked), 0)})
 }
 
 const (

@@ -201,7 +201,7 @@ func (h History) conditions(ctx context.Context, from stream, s Search, wanted i
 	since, until := cmp.Or(s.Since, time.Unix(0, 0)), cmp.Or(s.Until, time.Now().AddDate(1, 0, 0))
 	own = append(own, sql(from.time+" >= "+instant(since)+" AND "+from.time+" < "+instant(until)))
 	if s.Event+s.Object == "" {
-		busy, err := h.busyMinutes(ctx, from, append(shared, minutes(since, until)), wanted)
+		busy, err := h.busyMinutes(ctx, from, shared, since, until, wanted)
 		if err != nil {
 			return nil, err
 		}
@@ -212,26 +212,40 @@ func (h History) conditions(ctx context.Context, from stream, s Search, wanted i
 
 // busyMinutes asks the rollup which minutes hold the latest matches, so that a rare type or outcome
 // is found without reading all that lies between.
-func (h History) busyMinutes(ctx context.Context, from stream, conditions []clause, wanted int) (clause, error) {
-	// A request's row can stand for many, so only a minute with one is sure to give one.
+func (h History) busyMinutes(ctx context.Context, from stream, conditions []clause, since, until time.Time, wanted int) (clause, error) {
+	// A refused request's row can stand for many, so a minute with some is sure to give only one.
 	rows := "sum(" + from.count + ")"
 	if from.table == "deliveries" && from.count != "accepted" {
 		rows = "1"
 	}
-	busy, err := selectAll[struct {
-		Minute time.Time `ch:"minute"`
-		Rows   int64     `ch:"rows"`
-	}](ctx, h, sql("SELECT minute, toInt64("+rows+") AS rows FROM "+from.table+"_rollup"), where(append(conditions, sql(from.count+" > 0"))...),
-		sql("GROUP BY minute ORDER BY minute DESC LIMIT ? SETTINGS optimize_aggregation_in_order = 1", wanted+1))
-	starts, left := []int64{0}, int64(wanted)
-	for i := 0; i < len(busy) && left > 0; i++ {
-		// The first minute may be cut by until, and so counts for nothing.
-		if starts = append(starts, busy[i].Minute.Unix()); i > 0 {
-			left -= busy[i].Rows
+	starts, left, latest := []int64{0}, int64(wanted), slices.MinFunc([]time.Time{until, time.Now()}, time.Time.Compare)
+	// It looks further back only while the page is not full.
+	for back := 2 * time.Hour; left > 0 && until.After(since); back *= 12 {
+		start := since
+		if back < longestLookBack && latest.Add(-back).After(since) {
+			start = latest.Add(-back).Truncate(time.Minute)
 		}
+		busy, err := selectAll[struct {
+			Minute time.Time `ch:"minute"`
+			Rows   int64     `ch:"rows"`
+		}](ctx, h, sql("SELECT minute, toInt64("+rows+") AS rows FROM "+from.table+"_rollup"),
+			where(append([]clause{minutes(start, until), sql(from.count + " > 0")}, conditions...)...), sql("GROUP BY minute ORDER BY minute DESC LIMIT ?", left+1))
+		if err != nil {
+			return clause{}, err
+		}
+		for i := 0; i < len(busy) && left > 0; i++ {
+			// The first minute may be cut by until, and so counts for nothing.
+			if starts = append(starts, busy[i].Minute.Unix()); len(starts) > 2 {
+				left -= busy[i].Rows
+			}
+		}
+		until = start
 	}
-	return sql("toStartOfMinute("+from.time+") IN ?", starts), err
+	return sql("toStartOfMinute("+from.time+") IN ?", starts), nil
 }
+
+// longestLookBack is the default life of a row. Past it, all that is left is read at once.
+const longestLookBack = 90 * 24 * time.Hour
 
 // addVerdicts gives each copy the latest decision of each processor.
 func (h History) addVerdicts(ctx context.Context, found []Found) error {

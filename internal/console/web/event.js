@@ -1,6 +1,6 @@
 import {get, post, who} from './api.js';
 import {h, icon, to} from './dom.js';
-import {bytes, millis, plural, time} from './format.js';
+import {bytes, millis, plural, sentence, time} from './format.js';
 import {discard, replayOne} from './letters.js';
 import {payload} from './payload.js';
 import {act, ask, badge, button, card, checkbox, empty, field, header, missing, notice, select, tone} from './ui.js';
@@ -81,13 +81,13 @@ function history({deliveries, copies, attempts, dead_letters: letters}) {
     })),
     ...attempts.map(a => ({
       at: a.at, title: joined(a.processor, a.attempt && `attempt ${a.attempt}`), word: a.outcome, response: a.response,
-      about: joined(a.error || a.status && `HTTP ${a.status}`, a.latency_ms && millis(a.latency_ms), a.stale && 'a newer version came first', a.outcome === 'deferred' && 'spent no attempt'),
+      about: joined(a.error || a.status && `HTTP ${a.status}`, a.latency_ms && `took ${millis(a.latency_ms)}`, a.stale && 'a newer version came first', a.outcome === 'deferred' && 'spent no attempt'),
     })),
     ...letters.filter(l => l.resolved_at).map(l => ({at: l.resolved_at, title: `Dead letter of ${l.processor}`, word: l.status, about: `By ${l.resolved_by}`})),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   return card('Deliveries and attempts', null, h('ol.timeline', entries.map((entry, i) => h(`li.${tone(entry.word)}`,
     h('.line', h('strong', entry.title), badge(entry.word), h('span.when', time(entry.at, true))),
-    entry.about && h('p.muted', entry.about),
+    entry.about && h('p.muted', sentence(entry.about)),
     // An answer that repeats is shown once, where it was last given.
     entry.response && entry.response !== entries[i + 1]?.response && h('pre.answer', entry.response.trim())))));
 }

@@ -27,8 +27,12 @@ let pressed = false;
 addEventListener('pointerdown', () => { pressed = true; });
 for (const end of ['pointerup', 'pointercancel', 'pointerleave']) addEventListener(end, () => { pressed = false; });
 
-/** busy is true while drawing again would take something from under the reader. */
-const busy = () => document.hidden || pressed || !getSelection().isCollapsed || document.querySelector('dialog, .cursor:not([hidden]), [aria-busy], .group td button:hover');
+let touched = 0;
+for (const use of ['pointermove', 'keydown']) addEventListener(use, () => { touched = Date.now(); });
+
+/** busy is true while drawing again would take something from under the reader. A pointer that was left lying does not count. */
+const busy = () => document.hidden || document.querySelector('dialog, [aria-busy]') || Date.now() - touched < 15000 &&
+  (pressed || !getSelection().isCollapsed || document.querySelector('.cursor:not([hidden]), .group td button:hover'));
 
 function failure(error) {
   const title = {404: 'Not found', 422: 'That cannot be searched for'}[error.status] ?? 'This cannot be shown now';
