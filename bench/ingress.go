@@ -50,22 +50,31 @@ type blastResult struct {
 	CPUMicros []float64 `json:"cpu_us"`
 }
 
-func (l *lab) blastAt(ctx context.Context, blast string, start func(listen string) (*program, error)) ([]figure, error) {
+// listening starts a server on a free address, and waits until it takes connections.
+func listening(ctx context.Context, start func(listen string) (*program, error)) (*program, string, error) {
 	listen, err := freeAddress()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	server, err := start(listen)
+	if err != nil {
+		return nil, "", err
+	}
+	if err = server.await(ctx, "it listens", func() (bool, error) {
+		conn, err := net.Dial("tcp", listen)
+		return err == nil && conn.Close() == nil, nil
+	}); err != nil {
+		server.Kill()
+	}
+	return server, listen, err
+}
+
+func (l *lab) blastAt(ctx context.Context, blast string, start func(listen string) (*program, error)) ([]figure, error) {
+	server, listen, err := listening(ctx, start)
 	if err != nil {
 		return nil, err
 	}
 	defer server.Kill()
-	if err := server.await(ctx, "it listens", func() (bool, error) {
-		conn, err := net.Dial("tcp", listen)
-		return err == nil && conn.Close() == nil, nil
-	}); err != nil {
-		return nil, err
-	}
 	send := func(count int) (result blastResult, err error) {
 		output, err := exec.CommandContext(ctx, blast, "-addr", listen, "-n", fmt.Sprint(count), "-pids", fmt.Sprint(server.PID()),
 			"-payloads", filepath.Join(l.shared, "payloads", "stripe")).CombinedOutput()

@@ -33,6 +33,7 @@ var rows = []row{
 	{"many-waiting", manyWaitingRow},
 	{"sink", sinkRow(400_000, realBodies)},
 	{"sink-small", sinkRow(1_500_000, bodiesOf(200))},
+	{"loadtest", loadtestRow},
 	{"idle", idleRow},
 }
 

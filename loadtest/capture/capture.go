@@ -109,7 +109,7 @@ var (
 )
 
 func (c Capture) line(e *schemas.Event, secrets redact.Fields, salt string) *Line {
-	line := &Line{Format: Format, At: e.ReceivedAt.UTC(), Source: e.Source, Type: e.Type, Headers: map[string]string{}}
+	line := &Line{Format: Format, At: Moment{e.ReceivedAt.UTC()}, Source: e.Source, Type: e.Type, Headers: map[string]string{}}
 	for _, h := range e.Headers {
 		switch {
 		case signatureHeader.MatchString(h.Name):

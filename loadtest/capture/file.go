@@ -26,9 +26,9 @@ const Format = 1
 
 // Line is one event of a capture. Each has the format, so that head, grep and cat leave a valid file.
 type Line struct {
-	Format int       `json:"format"`
-	At     time.Time `json:"at"`
-	Source string    `json:"source"`
+	Format int    `json:"format"`
+	At     Moment `json:"at"`
+	Source string `json:"source"`
 	// Type is for people and filters: a replay reads the type from the request.
 	Type    string            `json:"type,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
@@ -38,6 +38,20 @@ type Line struct {
 
 	// number is where the line is in its file, from 1.
 	number int
+}
+
+// Moment is written as RFC 3339, and read in any spelling that providers use. With no zone it is UTC.
+type Moment struct{ time.Time }
+
+var errBadTime = errors.New(`"at" must be a time, such as "2026-03-01T09:30:00Z"`)
+
+// UnmarshalJSON reads a time.
+func (m *Moment) UnmarshalJSON(text []byte) error {
+	var ok bool
+	if m.Time, ok = providers.ParseTime(string(bytes.Trim(text, `"`))); !ok {
+		return errBadTime
+	}
+	return nil
 }
 
 func (l *Line) setBody(body []byte) {
@@ -98,14 +112,13 @@ func (l *Line) parse(text []byte) error {
 	}
 	err := json.Unmarshal(text, l)
 	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
-	_, badTime := errors.AsType[*time.ParseError](err)
 	switch {
 	case l.Format > Format:
 		return fmt.Errorf("the line has format %d, and this hookline reads %d: upgrade it", l.Format, Format)
 	case mistyped != nil && mistyped.Field != "":
 		return fmt.Errorf("%q cannot be a JSON %s: see docs/loadtest.md#capture-files", mistyped.Field, mistyped.Value)
-	case badTime, err == nil && l.Format == Format && l.At.IsZero():
-		return errors.New(`"at" must be a time with its zone, such as "2026-03-01T09:30:00Z"`)
+	case errors.Is(err, errBadTime), err == nil && l.Format == Format && l.At.IsZero():
+		return errBadTime
 	case err != nil:
 		return fmt.Errorf("a capture has one whole JSON object a line, as `jq -c` writes: mend or remove this one (%w)", err)
 	case l.Format != Format:

@@ -20,7 +20,7 @@ func TestABadLineIsNamedByItsNumber(t *testing.T) {
 		good[:40]:                                                            "one whole JSON object",
 		strings.Replace(good, ":1,", ":2,", 1):                               "upgrade",
 		strings.Replace(good, ":1,", `:"1",`, 1):                             `"format" cannot be a JSON string`,
-		strings.Replace(good, "00Z", "00", 1):                                "zone",
+		strings.Replace(good, "2026-03-01", "01/03/2026", 1):                 "must be a time",
 		strings.Replace(good, "billing", "", 1):                              `"source" is missing`,
 		strings.Replace(good, "body", "bdoy", 1):                             `"body"`,
 		strings.Replace(good, "evt_1", "\xe9", 1):                            "UTF-8",
@@ -58,7 +58,7 @@ func TestAFileWithNoEndStreams(t *testing.T) {
 
 func TestReplayScalesTimeAndVolumeAndKeepsDuplicates(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "c.jsonl")
-	if err := os.WriteFile(path, []byte(good+"\n"+strings.Replace(good, ":00Z", ":10Z", 1)), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(good+"\n"+strings.Replace(good, "T09:30:00Z", " 10:30:10+01:00", 1)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	source, err := providers.NewSource("billing", providers.Config{Provider: "stripe", Secrets: []setting.Secret{"whsec_test"}})

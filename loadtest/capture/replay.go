@@ -49,10 +49,10 @@ func (r Replay) Plan(ctx context.Context) (traffic.Plan, error) {
 			}
 		}
 		if plan.Count += r.Volume; first.IsZero() {
-			first = line.At
+			first = line.At.Time
 		}
 		if line.At.After(last) {
-			last = line.At
+			last = line.At.Time
 		}
 	}
 	if plan.Count == 0 {
@@ -91,7 +91,7 @@ func (r Replay) shots(first time.Time, endpoints map[string]*traffic.Endpoint) i
 				return
 			}
 			// A line that is earlier than the one before it, as from another ingress, goes at once.
-			at = max(at, r.offset(first, line.At))
+			at = max(at, r.offset(first, line.At.Time))
 			endpoint := endpoints[line.Source]
 			for number := range r.Volume {
 				build := func() *providers.Request {

@@ -51,7 +51,7 @@ func (r *Report) HTML(out io.Writer) error {
 		seconds = seconds[:len(seconds)-1] // a part of a second would look like a fall in the rate
 	}
 	charts := []chart{
-		draw("Requests a second", seconds, func(v float64) string { return humanize.CommafWithDigits(v, 1) },
+		draw("Requests a second", seconds, func(v float64) string { return humanize.Commaf(math.Round(10*v) / 10) },
 			series{"sent", "a", func(s traffic.Second) float64 { return float64(s.Sent) }},
 			series{"ok", "b", func(s traffic.Second) float64 { return float64(s.OK) }},
 			series{"retries", "c", func(s traffic.Second) float64 { return float64(s.Retries) }},

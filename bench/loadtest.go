@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/hookline/hookline/loadtest/traffic"
+)
+
+// loadtestRow sends real Stripe bodies to bare as fast as they are answered: with the load tester,
+// which makes and signs each as it goes, and with blast, which does that beforehand.
+func loadtestRow(ctx context.Context, l *lab) (contest, error) {
+	blast, err := l.baseline(ctx, "blast")
+	if err != nil {
+		return nil, err
+	}
+	bare, err := l.baseline(ctx, "bare")
+	if err != nil {
+		return nil, err
+	}
+	start := func(listen string) (*program, error) {
+		return l.start([]string{"GOGC=400"}, bare, "-listen", listen, "-broker", l.broker.Address, "-topic", l.cluster.Topics.Events(), "-linger", "2ms")
+	}
+	return contest{
+		{"hookline", func(ctx context.Context) ([]figure, error) { return l.loadtestAt(ctx, start) }},
+		{"blast", func(ctx context.Context) ([]figure, error) {
+			figures, err := l.blastAt(ctx, blast, start)
+			return figures[:min(len(figures), 1)], err
+		}},
+	}, nil
+}
+
+func (l *lab) loadtestAt(ctx context.Context, start func(listen string) (*program, error)) ([]figure, error) {
+	server, listen, err := listening(ctx, start)
+	if err != nil {
+		return nil, err
+	}
+	defer server.Kill()
+	config := filepath.Join(l.dir, "loadtest.yaml")
+	if err := os.WriteFile(config, fmt.Appendf(nil, "sources: {billing: {provider: stripe, secrets: [%s]}}", signingSecret), 0o600); err != nil {
+		return nil, err
+	}
+	var result traffic.Result
+	for _, count := range []int{20_000, l.scaled(300_000)} { // the first warms the broker
+		// All are due in the first tenth of a second. With a retry allowed, none is left unsent.
+		output, err := exec.CommandContext(ctx, l.hookline, "loadtest", "run", "steady", "--config", config, "--url", "http://"+listen+"/webhooks/billing",
+			"--bodies", filepath.Join(l.shared, "payloads", "stripe"), "--rate", fmt.Sprint(10*count), "--duration", "100ms",
+			"--retries", "1", "--connections", "256", "--json").Output()
+		if err != nil {
+			return nil, fmt.Errorf("%w: %s", err, output)
+		}
+		if err := json.Unmarshal(output, &result); err != nil {
+			return nil, err
+		}
+	}
+	return []figure{{"events/s", result.Rate}}, nil
+}
