@@ -137,8 +137,10 @@ func send(t *testing.T, source *providers.Source, target http.Handler, checks *a
 	plan, err := s.Plan(endpoint, fmt.Sprint("run", s.Seed))
 	must(t, err)
 	// With a retry allowed, the sender does not give up on a slow machine.
-	sender := traffic.Sender{Plan: plan, Connections: 1, Provider: traffic.Provider{Timeout: harness.Patience, Retries: 1}}
-	r, err := (&Test{Sender: sender, Audit: checks, Progress: report.Progress{Out: io.Discard}}).Run(t.Context())
+	r, err := (&Test{
+		Sender: traffic.Sender{Plan: plan, Connections: 1, Provider: traffic.Provider{Timeout: harness.Patience, Retries: 1}},
+		Audit:  checks, Progress: report.Progress{Out: io.Discard},
+	}).Run(t.Context())
 	must(t, err)
 	return r
 }

@@ -78,8 +78,11 @@ type ClickHouseVerdict struct {
 	Error   string  `json:"error,omitempty"`
 }
 
-// outstanding counts what may yet arrive. A 200 means stored, so nothing that the topic lacks is waited for.
+// outstanding counts what may yet arrive. What the topic lacks may still be in a spool.
 func (v *Verdict) outstanding() (count int) {
+	if v.Topic != nil {
+		count = v.Topic.Lost.Count
+	}
 	for _, h := range v.Handlers {
 		count += h.Lost.Count
 	}

@@ -128,7 +128,7 @@ func (c *connection) exchange(deadline time.Time) (int, error) {
 	_, writeErr := c.conn.Write(c.out.Bytes())
 	response, err := http.ReadResponse(c.in, nil)
 	for err == nil && response.StatusCode < http.StatusOK {
-		response, err = http.ReadResponse(c.in, nil) //nolint:bodyclose // an interim answer has no body
+		response, err = http.ReadResponse(c.in, nil)
 	}
 	if err != nil {
 		c.close()
