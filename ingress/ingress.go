@@ -176,7 +176,8 @@ func (in *Ingress) router() http.Handler {
 	router.RedirectTrailingSlash = false // a provider takes a redirect for a failure
 	router.Any("/webhooks/:source", in.receive)
 	router.Any("/webhooks/:source/", in.receive)
-	router.NoRoute(in.receive)
+	// gin keeps what it matched of /webhooks/<source>/more, and has by then chosen 404 for the answer.
+	router.NoRoute(func(c *gin.Context) { c.Params = nil }, in.receive)
 	checks := []string{http.MethodGet, http.MethodHead}
 	router.Match(checks, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	router.Match(checks, "/readyz", func(c *gin.Context) {

@@ -118,6 +118,7 @@ func TestWhatIsNotAnEventGetsARowAndIsNotStored(t *testing.T) {
 	r.want("401 old_timestamp", signedAt(-time.Hour))
 	r.want("401 future_timestamp", signedAt(time.Hour))
 	r.want("404 unknown_source", edited(func(request *providers.Request) { request.URL += "2" }))
+	r.want("404 unknown_source", edited(func(request *providers.Request) { request.URL += "/more" }))
 	r.want("404 unknown_source", &providers.Request{URL: r.cfg.LocalURL() + "/metrics"})
 	r.want("405 wrong_method", &providers.Request{URL: r.url("stripe")})
 	r.want("401 no_verify_token", &providers.Request{URL: r.url("meta") + "?hub.mode=subscribe&hub.challenge=1"})
@@ -129,10 +130,10 @@ func TestWhatIsNotAnEventGetsARowAndIsNotStored(t *testing.T) {
 	}
 	r.wantDeliveries(map[string]int64{
 		"stripe rejected 401 bad_signature": 1, "stripe rejected 401 missing_signature": 1, "stripe rejected 401 old_timestamp": 1,
-		"stripe rejected 401 future_timestamp": 1, "- rejected 404 unknown_source": 2, "stripe rejected 405 wrong_method": 1,
+		"stripe rejected 401 future_timestamp": 1, "- rejected 404 unknown_source": 3, "stripe rejected 405 wrong_method": 1,
 		"meta rejected 401 no_verify_token": 1, "slack handshake 200": 1,
 	})
-	r.wantMetrics(`deliveries_total{outcome="rejected",reason="unknown_source",source=""} 2`)
+	r.wantMetrics(`deliveries_total{outcome="rejected",reason="unknown_source",source=""} 3`)
 }
 
 func TestTwilioIsVerifiedBehindAProxyAndGetsTwiML(t *testing.T) {
