@@ -60,7 +60,11 @@ func (e *endpoint) calledURL(r *http.Request, publicURL string) string {
 			value, _, _ := strings.Cut(r.Header.Get(name), ",")
 			return strings.TrimSpace(value)
 		}
-		publicURL = cmp.Or(first("X-Forwarded-Proto"), "http") + "://" + cmp.Or(first("X-Forwarded-Host"), r.Host)
+		protocol := "http"
+		if r.TLS != nil {
+			protocol = "https"
+		}
+		publicURL = cmp.Or(first("X-Forwarded-Proto"), protocol) + "://" + cmp.Or(first("X-Forwarded-Host"), r.Host)
 	}
 	address := e.URL(publicURL)
 	if strings.HasSuffix(r.URL.Path, "/") && !strings.HasSuffix(address, "/") {

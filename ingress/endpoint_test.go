@@ -1,0 +1,18 @@
+package ingress
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/hookline/hookline/internal/providers"
+)
+
+func TestWithNoPublicURLTheCalledURLHasTheConnectionsProtocol(t *testing.T) {
+	e := &endpoint{Source: &providers.Source{Name: "sms"}}
+	for _, called := range []string{"http://hooks.example.com/webhooks/sms", "https://hooks.example.com/webhooks/sms?a=1"} {
+		if got := e.calledURL(httptest.NewRequest(http.MethodPost, called, nil), ""); got != called {
+			t.Errorf("got %s, want %s", got, called)
+		}
+	}
+}
