@@ -114,7 +114,8 @@ func TestWhatEachProviderMakesOfARequest(t *testing.T) {
 		"twilio": {
 			"SM1/sent sent AC1 message:SM1 4":                  request("AccountSid=AC1&MessageSid=SM1&MessageStatus=sent"),
 			"SM1/received received message:SM1 fact":           request("MessageSid=SM1&SmsStatus=received&Body=hi"),
-			"CA1/ringing/1 ringing call:CA1 1":                 {Method: http.MethodGet, URL: address + "?CallSid=CA1&CallStatus=ringing&SequenceNumber=1"},
+			"CA1/ringing/1 ringing call:CA1 1":                 {Method: http.MethodGet, URL: address + "?CallSid=CA1&CallStatus=ringing&SequenceNumber=1&Timestamp=t"},
+			"t2 in-progress call:CA1 fact":                     request("CallSid=CA1&CallStatus=in-progress&SequenceNumber=2&UnstableSpeechResult=yes", twilioToken, "t2"),
 			"t1 in-progress call:CA1 fact":                     request("CallSid=CA1&CallStatus=in-progress&Digits=1", twilioToken, "t1"),
 			"body-# in-progress call:CA1 fact; derived_id":     request("CallSid=CA1&CallStatus=in-progress&Digits=1"),
 			"t1 recording.completed recording:RE1 fact":        request("CallSid=CA1&RecordingSid=RE1&RecordingStatus=completed", twilioToken, "t1"),

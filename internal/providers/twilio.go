@@ -66,7 +66,9 @@ func describeTwilio(it *item) {
 	case call != "":
 		it.Type = it.field("CallStatus")
 		it.about("call", call)
-		if sequence != "" && it.Type != "" {
+		// Only a status callback has a time. Partial speech results have a count of their own, which
+		// would pass for the call's.
+		if sequence != "" && it.Type != "" && it.field("Timestamp") != "" {
 			it.ID = composite(call, it.Type, sequence)
 			it.numbered(sequence)
 		}
