@@ -135,7 +135,8 @@ func (k *keyring) readFile(path string, known []*secret) ([]*secret, error) {
 	}
 	var secrets []*secret
 	for _, line := range lines {
-		if line = strings.TrimSpace(line); line == "" {
+		// Anyone could guess a comment and sign with it. A secret may start with # too, but has no space next.
+		if line = strings.TrimSpace(line); line == "" || strings.Trim(strings.Fields(line)[0], "#") == "" {
 			continue
 		}
 		name := fmt.Sprintf("%s[%d]", path, len(secrets))
@@ -148,6 +149,9 @@ func (k *keyring) readFile(path string, known []*secret) ([]*secret, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		secrets = append(secrets, parsed)
+	}
+	if len(secrets) == 0 {
+		return nil, fmt.Errorf("%s has only comments: put the provider's secret in it", path)
 	}
 	return secrets, nil
 }

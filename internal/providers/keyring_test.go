@@ -88,3 +88,17 @@ func TestARequestSignedWithTwoSecretsCountsForBoth(t *testing.T) {
 		t.Errorf("the uses are %v", uses)
 	}
 }
+
+func TestACommentInASecretFileIsNoSecret(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "secret")
+	save(t, path, "#\r\n# production\r\n#a1b2\r\n")
+	cfg := Config{Provider: "github", SecretFiles: []string{path}}
+	for secret, want := range map[string]Reason{"#": BadSignature, "# production": BadSignature, "#a1b2": ""} {
+		signer := newSource(t, Config{Provider: "github", Secrets: secrets(secret)})
+		wantVerdict(t, newSource(t, cfg), signed(t, signer, request("{}"), now), want)
+	}
+	save(t, path, "# paste the secret here\n")
+	if err := cfg.Validate(); err == nil || !strings.Contains(err.Error(), "only comments") {
+		t.Errorf("a file with no secret gave %v", err)
+	}
+}
