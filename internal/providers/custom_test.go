@@ -67,6 +67,7 @@ func TestRulesDescribeEvents(t *testing.T) {
 			request(order), "# object:9007199254740993 1"},
 		{bearer + `id: json:gone + json:order.status`, request(order), "unique itself fact; derived_id"},
 		{bearer + `id: fingerprint(json:gone + json:order.status), id_window: 1h`, request(order), "body-# itself fact; derived_id"},
+		{bearer + `id: fingerprint(json:note)`, request(order), "unique itself fact; derived_id"},
 		{bearer + `id: body, id_window: 1h`, request(order), "body-# itself fact"},
 		{bearer + `id: none, id_window: 1h, object: json:gone`, request(order), "unique itself fact; no_object"},
 		{bearer + `id: form:sid, object: form:to, version: time(form:at)`, request("sid=1&to=%2B15&at=never"), "1 object:+15 fact; no_version"},

@@ -67,6 +67,8 @@ func (r *rule) value(it *item) string {
 		}
 	}
 	switch {
+	case r.function == "fingerprint" && slices.Max(values) == "": // it would be the same for every such event
+		return ""
 	case r.function == "fingerprint":
 		return fingerprint(values...)
 	case r.function == "dotted":
