@@ -77,6 +77,8 @@ func TestRulesDescribeEvents(t *testing.T) {
 		// Grouped by customer, an event can still be made stale only by one about its own object.
 		{`provider: stripe, secrets: s, object: json:data.object.customer`,
 			request(`{"id":"evt_1","created":` + noonUnix + `,"data":{"object":{"id":"in_1","object":"invoice","customer":"cus_1"}}}`), "evt_1 object:cus_1 " + noon + " invoice/in_1/"},
+		{`provider: stripe, secrets: s, object: json:data.object.customer, facet: json:type`,
+			request(`{"id":"evt_1","type":"t","created":` + noonUnix + `,"data":{"object":{"id":"in_1","object":"invoice","customer":"cus_1"}}}`), "evt_1 t object:cus_1 " + noon + " invoice/in_1/t"},
 		{`provider: stripe, secrets: s, version: none`, request(`{"id":"evt_1","created":1,"data":{"object":{"id":"in_1","object":"invoice"}}}`), "evt_1 invoice:in_1 fact"},
 		{`provider: github, secrets: s, id: body, id_window: 3d`, request(`{}`, "X-GitHub-Delivery", "g1"), "body-# itself fact"},
 	} {

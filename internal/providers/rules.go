@@ -155,7 +155,10 @@ func (r *rules) apply(it *item) {
 	if r.tenant.set {
 		it.Tenant = r.tenant.value(it)
 	}
-	if r.object.set {
+	if r.facet.set {
+		it.Version.Facet = r.facet.value(it)
+	}
+	if r.object.set { // after the facet, which it adds to
 		r.regroup(it)
 	}
 	if r.kind.set {
@@ -172,9 +175,6 @@ func (r *rules) apply(it *item) {
 		default:
 			it.Version.Known, it.lacksVersion = false, false
 		}
-	}
-	if r.facet.set {
-		it.Version.Facet = r.facet.value(it)
 	}
 }
 
