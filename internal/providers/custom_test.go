@@ -134,3 +134,14 @@ func TestABadSourceGetsTheKeyAndTheFix(t *testing.T) {
 		}
 	}
 }
+
+func TestATimestampCannotBeMovedIntoAnotherSignedField(t *testing.T) {
+	source := configured(t, `provider: custom, secrets: s, id: none, tolerance: 5m,
+		auth: {type: hmac, header: X-Sig, timestamp: "json:at", signed: "{timestamp}{json:token}"}`)
+	r := signed(t, source, request(`{"at":1,"token":"abc"}`), now)
+	wantVerdict(t, source, r, "")
+	r.Body = []byte(`{"token":"` + unixSeconds(now) + `abc"}`)
+	if got := source.Verify(r, now.Add(day)); got != BadTimestamp {
+		t.Errorf("a day later: %q", got)
+	}
+}

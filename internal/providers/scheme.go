@@ -136,8 +136,8 @@ func (s *headerScheme) claim(r *Request) (claim, Reason) {
 	if s.stamp.place != "" {
 		stamp = s.stamp.inRequest(r)
 	}
-	// A time inside the body is signed with it, so a body that lacks one was sent that way.
-	if s.stampPrefix != "" || s.stamp.place != "" && (stamp != "" || s.stamp.place != inJSON) {
+	// Where only the body's signature covers a time, a body that lacks one was sent that way.
+	if s.signed.has(partTimestamp) || s.stamp.place != "" && (stamp != "" || s.stamp.place != inJSON) {
 		var ok bool
 		if c.signedAt, ok = ParseTime(stamp); !ok {
 			return c, BadTimestamp
@@ -177,7 +177,7 @@ func (s *headerScheme) sign(r *Request, keys []*key, now time.Time) error {
 	var entries []string
 	if s.stampPrefix != "" {
 		entries = append(entries, s.stampPrefix+stamp)
-	} else if s.stamp.place != "" && (s.stamp.place != inJSON || s.stamp.inRequest(r) != "") {
+	} else if s.stamp.place != "" && (s.stamp.place != inJSON || s.signed.has(partTimestamp) || s.stamp.inRequest(r) != "") {
 		s.stamp.set(r, stamp)
 	}
 	if !s.rotates {
