@@ -74,6 +74,8 @@ func TestRulesDescribeEvents(t *testing.T) {
 		{bearer + `items: json:data.events, id: json:id, tenant: batch:account`, request(`{"data":{"events":[{"id":1}, {"id":2}]},"account":"A"}`), "1 A itself fact; 2 A itself fact"},
 		{bearer + `items: body, id: header:x-batch + json:n`, request(`[{"n":1},{"n":2}]`, "X-Batch", "b"), "b/1 itself fact; b/2 itself fact"},
 		{bearer + `items: body, id: header:x-batch`, request(`[{"n":1},{"n":2}]`, "X-Batch", "b"), "b itself fact; b#1 itself fact"},
+		{bearer + `items: body, id: header:x-batch, tenant: header:x-shop`, request(`[{"n":1},`, "X-Batch", "b", "X-Shop", "A"), "b batch A itself fact; stored_whole"},
+		{bearer + `items: json:list, id: json:id, id_window: 1h, tenant: batch:shop`, request(`{"id":1,"shop":"A","list":[1,]}`), "body-# batch A itself fact; stored_whole"},
 		// Grouped by customer, an event can still be made stale only by one about its own object.
 		{`provider: stripe, secrets: s, object: json:data.object.customer`,
 			request(`{"id":"evt_1","created":` + noonUnix + `,"data":{"object":{"id":"in_1","object":"invoice","customer":"cus_1"}}}`), "evt_1 object:cus_1 " + noon + " invoice/in_1/"},

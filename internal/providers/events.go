@@ -33,7 +33,12 @@ func (s *Source) Events(dst []schemas.Event, r *Request, deliveryID string, rece
 				return s.splitEvents(dst, whole, r, all)
 			}
 			whole.Type = "batch"
-			s.complete(&item{Event: &whole}, 0)
+			// What names the request as a whole still tells its retry, and its tenant.
+			it := &item{Event: &whole, r: r, envelope: body}
+			if it.Tenant = s.rules.tenant.value(it); s.rules.sharedID {
+				it.ID = s.rules.id.value(it)
+			}
+			s.complete(it, 0)
 			return append(dst, whole), StoredWhole
 		}
 	}
