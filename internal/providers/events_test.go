@@ -322,3 +322,12 @@ func TestTwilioRefusesABodyThatItsSignatureDoesNotCover(t *testing.T) {
 		wantVerdict(t, source, r, BadSignature)
 	}
 }
+
+// Reading the padding again for each item would take minutes.
+func TestABatchsPaddingIsReadOnce(t *testing.T) {
+	body := strings.Repeat(" ", 20<<20) + "[" + strings.Repeat("{},", maxItems-1) + "{}]"
+	events, _ := eventsOf(sourceOf(t, "twilio"), request(body, twilioToken, "t1"))
+	if len(events) != maxItems || events[0].ID == events[1].ID {
+		t.Errorf("got %d events", len(events))
+	}
+}

@@ -90,7 +90,7 @@ func describeTwilioJSON(it *item) {
 	}
 	if it.text("specversion") != "" {
 		it.ID = it.text("id")
-	} else if opener(it.r.text()) == '{' { // the items of an array share one token
+	} else if len(it.json) == len(it.r.text()) { // the items of an array share one token
 		it.ID = it.r.header(twilioToken)
 	}
 }
