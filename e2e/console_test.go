@@ -264,3 +264,14 @@ func TestWithClickHouseDownTheConsoleAndDoctorUseKafka(t *testing.T) {
 	d.act("/api/processors/app/resume", "", 1)
 	harness.Eventually(t, "the replay", func() bool { return len(d.handler.For("evt_a")) == 4 })
 }
+
+func TestDemoTrafficNeverReachesAHandlerOfYourOwn(t *testing.T) {
+	t.Parallel()
+	folder, app := newUser(t), harness.NewRecorder(t, nil)
+	folder.Write("hookline.yaml", regexp.MustCompile(`url: http://127\S+`).ReplaceAllString(readFile(t, folder, "hookline.yaml"), "url: "+app.URL))
+	folder.Start("dev", "--demo-traffic").Await("No demo traffic: processor demo has a handler of your own")
+	awaitRows(t, folder, "SELECT count() FROM system.tables WHERE database = currentDatabase() AND name = 'events'", "1")
+	if rows := folder.Run("events", "list"); rows != "" || len(app.Calls()) > 0 {
+		t.Errorf("events were sent:\n%s", rows)
+	}
+}
