@@ -56,9 +56,15 @@ func TestChaos(t *testing.T) {
 	w := newWorld(t, dir, *seed)
 	r := &report.Report{Name: "chaos", Seed: int64(*seed), Run: loadtest.NewRun(), Targets: []string{w.endpoint.URL.String()}}
 	var calm atomic.Bool
+	var acknowledged atomic.Int64
 	start := time.Now()
 	late := func() bool { return *within > 0 && time.Since(start) > *within }
 	sender := w.sender(r.Run, func(enough bool) bool { return calm.Load() && (enough || late()) })
+	sender.Observe = func(answer *traffic.Answer) {
+		if w.audit.Observe(answer); answer.OK() {
+			acknowledged.Add(1)
+		}
+	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	sent := make(chan error, 1)
@@ -68,10 +74,13 @@ func TestChaos(t *testing.T) {
 		sent <- err
 	}()
 
-	time.Sleep(2 * time.Second) // so that the first fault has something to break
+	w.await("a first 200", func(context.Context) bool { return acknowledged.Load() > 0 })
 	w.awaitRecovery()
+	// The faults are spread over the time that the events take.
+	spacing := time.Duration(float64(*events) / *rate / float64(max(*faultCount, 1)) * float64(time.Second))
 	var blows []blow
 	for i, f := range w.deal() {
+		time.Sleep(time.Until(start.Add(time.Duration(i) * spacing)))
 		if i > 0 && late() {
 			t.Logf("-within %s has passed: no more faults", *within)
 			break
@@ -79,10 +88,13 @@ func TestChaos(t *testing.T) {
 		b := blow{fault: f, began: time.Now()}
 		f.do(w)
 		mended := time.Now()
-		w.awaitRecovery()
+		if f.hard { // to end the time in which calls may repeat; after any other, the next fault can come at once
+			w.awaitRecovery()
+		}
 		b.recovered = time.Now()
 		blows = append(blows, b)
-		t.Logf("%3.0f s: fault %d, %s, lasted %.1f s; caught up %.1f s later", b.began.Sub(start).Seconds(), i+1, f.name, mended.Sub(b.began).Seconds(), b.recovered.Sub(mended).Seconds())
+		t.Logf("%3.0f s: fault %d, %s, lasted %.1f s, and %.1f s more to recover; %d requests acknowledged",
+			b.began.Sub(start).Seconds(), i+1, f.name, mended.Sub(b.began).Seconds(), b.recovered.Sub(mended).Seconds(), acknowledged.Load())
 	}
 	calm.Store(true)
 	must(t, <-sent)
@@ -142,8 +154,8 @@ func (w *world) sender(run string, done func(enough bool) bool) *traffic.Sender 
 		}
 	}
 	return &traffic.Sender{
-		Plan: plan, Connections: 256, Observe: w.audit.Observe,
-		Provider: traffic.Provider{Timeout: 5 * time.Second, Retries: 100, Backoff: 250 * time.Millisecond},
+		Plan: plan, Connections: int(3 * *rate),
+		Provider: traffic.Provider{Timeout: 10 * time.Second, Retries: 100, Backoff: 250 * time.Millisecond},
 	}
 }
 

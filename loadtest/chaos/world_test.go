@@ -33,7 +33,8 @@ const sessionTimeout = 6 * time.Second
 
 const configText = `kafka: {brokers: ["%s"], partitions: 4, session_timeout: %s}
 clickhouse: {url: %q}
-ingress: {listen: "${INGRESS}"}
+# On a busy machine three brokers need seconds to acknowledge, and the default would refuse nearly all.
+ingress: {listen: "${INGRESS}", store_timeout: 7s}
 admin: {listen: "${ADMIN}"}
 sources:
   billing: {provider: stripe, secrets: [whsec_chaos]}
@@ -192,7 +193,7 @@ func (w *world) of(roles ...string) (members []*member) {
 }
 
 // awaitRecovery waits until each processor has got past what the events topic holds now, and every
-// replica is in sync, so that the next fault does not hide what this one left behind.
+// replica is in sync.
 func (w *world) awaitRecovery() {
 	var ends []int64
 	w.await("the processors to catch up", func(ctx context.Context) bool {
