@@ -21,6 +21,8 @@ func (s *Source) Events(dst []schemas.Event, r *Request, deliveryID string, rece
 		whole.Payload = []byte(r.rawQuery())
 		whole.Headers = slices.DeleteFunc(whole.Headers, func(h schemas.Header) bool { return h.Name == "Content-Type" })
 		whole.Headers = append(whole.Headers, schemas.Header{Name: "Content-Type", Value: formType})
+	} else if s.preset.keepsQuery && r.rawQuery() != "" {
+		whole.Headers = append(whole.Headers, schemas.Header{Name: "Original-Query", Value: r.rawQuery()})
 	}
 	if !isJSON(body) {
 		if body = ""; s.preset.payloadField != "" {

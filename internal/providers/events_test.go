@@ -323,6 +323,15 @@ func TestTwilioRefusesABodyThatItsSignatureDoesNotCover(t *testing.T) {
 	}
 }
 
+func TestTheQueryOfATwilioPostIsKept(t *testing.T) {
+	r := request("MessageSid=SM1&MessageStatus=sent")
+	r.URL = address + "?order=7"
+	event, _ := onlyEvent(t, sourceOf(t, "twilio"), r)
+	if last := event.Headers[len(event.Headers)-1]; last != (schemas.Header{Name: "Original-Query", Value: "order=7"}) {
+		t.Errorf("the headers are %v", event.Headers)
+	}
+}
+
 // Reading the padding again for each item would take minutes.
 func TestABatchsPaddingIsReadOnce(t *testing.T) {
 	body := strings.Repeat(" ", 20<<20) + "[" + strings.Repeat("{},", maxItems-1) + "{}]"

@@ -44,6 +44,8 @@ type preset struct {
 	resigns bool
 	// headers are stored and forwarded, in canonical case. None may be a credential.
 	headers []string
+	// keepsQuery is set for a provider whose users put their own data in the URL, which it signs.
+	keepsQuery bool
 	// get is set for a provider that also sends GET requests.
 	get   bool
 	reply Reply
