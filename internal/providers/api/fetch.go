@@ -92,11 +92,14 @@ func (c *Client) target(event *processors.Event) (target, error) {
 // overwrite newer state, so it becomes a dead letter.
 func (c *Client) Refetch(ctx context.Context, event *processors.Event) error {
 	err := c.refetch(ctx, event)
-	if err == nil || errors.Is(err, errNoAddress) && !event.Stale {
+	thin := c.cfg.Provider == "stripe" && gjson.GetBytes(event.Payload, "related_object.url").Exists()
+	if err == nil || errors.Is(err, errNoAddress) && !event.Stale && !thin {
 		return nil
 	}
 	err = fmt.Errorf("refetch: %w", err)
 	switch failed, answered := errors.AsType[*Error](err); {
+	case errors.Is(err, errNoAddress) && thin: // it is of no use as it came
+		return processors.Permanent(err)
 	case errors.Is(err, errNoAddress):
 		return processors.Permanent(fmt.Errorf("%w; the event is stale, so replay it with --force to deliver it as it came", err))
 	case !answered:
@@ -110,16 +113,14 @@ func (c *Client) Refetch(ctx context.Context, event *processors.Event) error {
 
 func (c *Client) refetch(ctx context.Context, event *processors.Event) error {
 	t, err := c.target(event)
-	if errors.Is(err, errNoAddress) && c.cfg.Provider == "stripe" && gjson.GetBytes(event.Payload, "related_object.url").Exists() {
-		return processors.Permanent(errors.New(err.Error())) // a thin event is of no use as it came
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	fetched, err := c.get(ctx, c.at(t.path), t.header)
 	failed, _ := errors.AsType[*Error](err)
 	object := within(fetched.Result, t.item)
 	isStripe := c.cfg.Provider == "stripe"
-	switch gone := hasStatus(err, http.StatusNotFound, http.StatusGone); {
+	switch gone := isGone(err); {
 	case gone && t.hidden != nil:
 		return fmt.Errorf("%w: %w", errNoAddress, t.hidden)
 	case failed != nil && isStripe && failed.Code == "account_invalid": // a connected account has left, for good

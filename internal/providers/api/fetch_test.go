@@ -52,7 +52,7 @@ func TestOnlyTheEventsOwnFaultSpendsAttempts(t *testing.T) {
 	s := fakeapi.NewStripe(t)
 	c := open(t, s.URL, stripeSource, ToFetch)
 	for status, want := range map[int]processors.Class{
-		429: processors.ClassThrottled, 500: processors.ClassUnreachable, 401: processors.ClassUnreachable,
+		429: processors.ClassThrottled, 500: processors.ClassUnreachable, 401: processors.ClassUnreachable, 408: processors.ClassUnreachable,
 		400: processors.ClassHandler, 404: processors.ClassHandler, // with no resource_missing, it is the address that is unknown
 	} {
 		s.Fail(func(w http.ResponseWriter, _ *http.Request) bool { return fakeapi.Answer(w, status, "{}") })
@@ -128,4 +128,40 @@ func TestTheKeyGoesToTheConfiguredAddressOnly(t *testing.T) {
 	})
 	_, err := tryList(t, c, newQuery())
 	wantError(t, err, "only within api.url")
+}
+
+func TestAServersOwnNotFoundPageIsNoDeletion(t *testing.T) {
+	s := fakeapi.NewShopify(t, hookURL)
+	c := open(t, s.URL, customSource+`api: {API, object: {url: "/tickets/{id}"}}`, ToFetch)
+	for body, deleted := range map[string]bool{"<html>No such app</html>": false, "404 page not found\n": false, "": true, `{"error":"gone"}`: true} {
+		s.Fail(func(w http.ResponseWriter, _ *http.Request) bool { return fakeapi.Answer(w, http.StatusNotFound, body) })
+		event, failure := refetch(t, c, processors.Event{ObjectID: "1", Payload: []byte(`{"id":1}`)})
+		if event.Deleted != deleted || deleted != (failure.Err == nil) {
+			t.Errorf("after %q: %s, %v", body, event.Payload, failure.Err)
+		}
+	}
+}
+
+func TestAThinEventOfAnAccountThatHasLeftIsADeadLetter(t *testing.T) {
+	s := fakeapi.NewStripe(t)
+	s.Fail(func(w http.ResponseWriter, _ *http.Request) bool {
+		return fakeapi.Answer(w, http.StatusForbidden, `{"error":{"code":"account_invalid"}}`)
+	})
+	thin := fakeapi.StripeEvent{Type: "v1.invoice.paid", Invoice: "in_1", Account: "acct_1"}
+	if _, failure := refetch(t, open(t, s.URL, stripeSource, ToFetch), processors.Event{Payload: []byte(thin.Webhook())}); failure.Class != processors.ClassPermanent {
+		t.Errorf("got %q, %v", failure.Class, failure.Err)
+	}
+}
+
+func TestAnErrorThatQuotesTheRequestHoldsNoSecret(t *testing.T) {
+	s := fakeapi.NewStripe(t)
+	s.Fail(func(w http.ResponseWriter, r *http.Request) bool {
+		_, password, _ := r.BasicAuth()
+		return fakeapi.Answer(w, http.StatusBadRequest, fmt.Sprintf(`{"message":"[%s|%s|%s|%s]"}`, r.URL.RawQuery, r.Header.Get("Authorization"), password, r.Header.Get("X-Secret")))
+	})
+	for auth, want := range map[string]string{"query:k": "[k=[secret]|||[secret]]", "basic": "[|Basic [secret]|[secret]|[secret]]"} {
+		c := open(t, s.URL, fmt.Sprintf(`provider: stripe, api: {url: %q, key: "me:c2VjcmV0+/==", auth: %q, headers: {X-Secret: 0ther-s3cret}}`, s.URL, auth), ToFetch)
+		_, failure := refetch(t, c, stale(paid(1).Webhook()))
+		wantError(t, failure.Err, want)
+	}
 }

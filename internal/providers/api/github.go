@@ -151,7 +151,7 @@ func (c *Client) githubDelivery(ctx context.Context, q *Query, path string) (sch
 	delivery, err := c.getPatiently(ctx, q, c.at(path), nil)
 	payload := delivery.Get("request.payload")
 	switch {
-	case hasStatus(err, http.StatusNotFound, http.StatusGone), payload.Exists() && payload.Type == gjson.Null:
+	case isGone(err), payload.Exists() && payload.Type == gjson.Null:
 		return schemas.Event{}, ErrGone
 	case err != nil:
 		return schemas.Event{}, err

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -39,13 +40,23 @@ type Error struct {
 	// Throttled is set for a rate limit, and After is the wait that the provider asked for.
 	Throttled bool
 	After     time.Duration
-	text      string
+	// page is set if the answer had a body that is not JSON, as a proxy or an unknown route gives.
+	page bool
+	text string
 }
 
 func (e *Error) Error() string { return e.text }
 
 // Temporary reports whether waiting may cure it.
-func (e *Error) Temporary() bool { return e.Throttled || e.Status == 0 || e.Status >= 500 }
+func (e *Error) Temporary() bool {
+	return e.Throttled || e.Status == 0 || e.Status == http.StatusRequestTimeout || e.Status >= 500
+}
+
+// isGone reports whether the API itself said that there is no such thing.
+func isGone(err error) bool {
+	failed, is := errors.AsType[*Error](err)
+	return is && (failed.Status == http.StatusGone || failed.Status == http.StatusNotFound && !failed.page)
+}
 
 func hasStatus(err error, statuses ...int) bool {
 	failed, is := errors.AsType[*Error](err)
@@ -120,13 +131,28 @@ func (c *Client) get(ctx context.Context, address string, header http.Header) (a
 }
 
 func (c *Client) failed(asked *url.URL, e Error, why string) *Error {
-	why = strings.ReplaceAll(why, c.api.Key.Reveal(), "[secret]")
+	for _, secret := range c.secrets() {
+		why = strings.ReplaceAll(why, secret, "[secret]")
+	}
 	e.text = "GET " + asked.EscapedPath() + ": " + terminal.Line(terminal.Clip(why, 400))
 	return &e
 }
 
+// secrets are the forms in which an API can quote a request's credentials, longest first.
+func (c *Client) secrets() []string {
+	key := c.api.Key.Reveal()
+	_, password, _ := strings.Cut(key, ":")
+	secrets := []string{key, url.QueryEscape(key), base64.StdEncoding.EncodeToString([]byte(key)), password}
+	for _, value := range c.api.Headers {
+		secrets = append(secrets, value.Reveal())
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	// One as short as a header's "2" or "true" is no secret, and would blot out the message.
+	return slices.DeleteFunc(secrets, func(secret string) bool { return secret != key && len(secret) < 8 })
+}
+
 func (c *Client) refusal(asked *url.URL, response *http.Response, body string) *Error {
-	e := Error{Status: response.StatusCode, Code: gjson.Get(body, "error.code").Str}
+	e := Error{Status: response.StatusCode, Code: gjson.Get(body, "error.code").Str, page: strings.TrimSpace(body) != "" && !gjson.Valid(body)}
 	why := fmt.Sprintf("the API answered %d", e.Status)
 	for _, path := range [...]string{"error.message", "message", "errors", "error"} {
 		if message := gjson.Get(body, path).Str; message != "" {
@@ -149,6 +175,8 @@ func (c *Client) refusal(asked *url.URL, response *http.Response, body string) *
 	case e.Throttled:
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
 		why += ": check api.key and what it may read"
+	case e.Status == http.StatusNotFound && e.page:
+		why += " with a page that is not JSON: check the address"
 	case e.Status/100 == 3:
 		why += ": a redirect is followed only within api.url"
 	}
