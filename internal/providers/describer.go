@@ -31,10 +31,13 @@ func (d Describer) Describe(header http.Header, body []byte) schemas.Event {
 	return events[0]
 }
 
-// VersionIsTime reports whether the source's versions are times, as far as its config says.
-func (d Describer) VersionIsTime() bool {
-	version := d.source.rules.version
-	return !version.set || version.function == "time"
+// IsTime reports whether one of the source's versions is a time.
+func (d Describer) IsTime(version schemas.Version) bool {
+	if rule := d.source.rules.version; rule.set {
+		return rule.function == "time"
+	}
+	// One preset can have both times and counts or ranks. In nanoseconds this is 1973, and no count comes near it.
+	return version.Value > 1e17
 }
 
 // JSONPath turns a path as a user writes it, with or without "json:", into gjson's.

@@ -67,6 +67,8 @@ func (c *Client) newList(cfg providers.ListConfig, at string) (l *list, err erro
 		return nil, setting.Invalid(at+"paging", "%s needs %s: see docs/reconciler.md#any-api", cfg.Paging, needed)
 	case (cfg.Object == "") != (cfg.Version == ""):
 		return nil, setting.Invalid(at+"object", "goes with version: give both, or neither to use the source's")
+	case cfg.Object != "" && cfg.Kind == "" && c.cfg.Provider != "custom" && c.cfg.Object == "" && c.cfg.ObjectKind == "":
+		return nil, setting.Invalid(at+"kind", "missing: with object, give the object_kind that the webhooks have, or a snapshot would not get their key")
 	case c.cfg.Tenant != "" && c.cfg.Tenant != "none" && c.api.Tenant == "":
 		return nil, setting.Invalid("api.tenant", "missing: the source's events have a tenant, so say which one the key is for")
 	}
@@ -153,7 +155,7 @@ func (c *Client) snapshot(l *list, item gjson.Result) (schemas.Event, error) {
 	if c.cfg.Provider == "shopify" { // its libraries refuse a request without one
 		e.Headers = append(e.Headers, schemas.Header{Name: "X-Shopify-Webhook-Id", Value: e.ID})
 	}
-	if l.describer.VersionIsTime() {
+	if l.describer.IsTime(e.Version) {
 		e.OccurredAt = time.Unix(0, e.Version.Value)
 	}
 	return e, nil

@@ -97,3 +97,22 @@ func TestShopifyListsWhatItsSubscriptionsAreAbout(t *testing.T) {
 	_, err := tryList(t, c, newQuery())
 	wantError(t, err, "reconcile.objects")
 }
+
+func TestAPresetsCountedVersionIsNotTakenForATime(t *testing.T) {
+	s := fakeapi.NewStripe(t)
+	const item = `{"type":"invoice","object":{"invoice":{"id":"inv_1","version":3}}}`
+	s.Fail(func(w http.ResponseWriter, _ *http.Request) bool {
+		return fakeapi.Answer(w, http.StatusOK, "["+item+"]")
+	})
+	c := open(t, s.URL, `provider: square, api: {API}, reconcile: {lists: [{url: "/i?s={since}", paging: none, type: invoice.snapshot, into: data}]}`, ToList)
+	if e := wantListed(t, c, newQuery(), byObject, "inv_1")[0]; !e.OccurredAt.IsZero() {
+		t.Errorf("it happened at %v", e.OccurredAt)
+	}
+}
+
+func TestAListWithItsOwnObjectMustNameThePresetsKind(t *testing.T) {
+	const source = `provider: shopify, api: {API}, reconcile: {lists: [{url: "/c?s={since}", paging: none, type: collections/snapshot, object: json:id, version: "time(json:updated_at)"%s}]}`
+	_, err := tryOpen("http://127.0.0.1:1", fmt.Sprintf(source, ""), ToList)
+	wantError(t, err, "kind: missing")
+	open(t, "http://127.0.0.1:1", fmt.Sprintf(source, ", kind: collections"), ToList)
+}
