@@ -23,8 +23,8 @@ type Cursor struct {
 	// RanAt is when the last scheduled run ended, and Due when the next should begin.
 	RanAt time.Time `json:"ran_at,omitzero"`
 	Due   time.Time `json:"due,omitzero"`
-	// Listings is how many lists the last run read.
-	Listings int `json:"listings,omitempty"`
+	// Reads is the fewest requests that a run makes of Stripe, whose allowance sets the interval.
+	Reads int `json:"reads,omitempty"`
 	// Failures counts the runs since the last success, and Error is why the last of them failed.
 	Failures int    `json:"failures,omitempty"`
 	Error    string `json:"error,omitempty"`

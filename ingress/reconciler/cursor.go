@@ -31,7 +31,7 @@ func (s *Source) change(ctx context.Context, change func(*schemas.Cursor)) error
 
 // wait is the time from one run to the next.
 func (s *Source) wait(cursor schemas.Cursor) time.Duration {
-	interval := s.client.Interval(cursor.Listings)
+	interval := s.client.Interval(cursor.Reads)
 	switch {
 	case cursor.Failures > 0:
 		return min(firstRetry<<min(cursor.Failures-1, 16), interval)
@@ -57,13 +57,16 @@ func (r *run) conclude(cursor *schemas.Cursor) {
 	if r.planned {
 		cursor.Subscriptions, cursor.Deleted = r.plan.Subscriptions, r.plan.Deleted
 	}
+	if r.planned && r.whole { // a run that fails spends them too
+		cursor.Reads = r.plan.Reads
+	}
 	if r.Loss != "" && r.whole {
 		cursor.Loss, cursor.LossAt = r.Loss, r.FinishedAt
 	}
 	switch {
 	case r.Error == "" && r.whole:
 		cursor.Through = later(cursor.Through, r.settled)
-		cursor.Failures, cursor.Error, cursor.Listings = 0, "", len(r.plan.Listings)
+		cursor.Failures, cursor.Error = 0, ""
 	case r.Error != "" && r.Actor == "":
 		cursor.Failures, cursor.Error = cursor.Failures+1, r.Error
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -166,6 +167,27 @@ func TestOnlyAWholeWindowMovesTheCursor(t *testing.T) {
 	r.wantRun(Request{Actor: "me"}, 2, 1, 1)
 	if cursor := r.stands(); cursor.Through.IsZero() || time.Since(cursor.Through) < time.Minute || cursor.Failures != 0 {
 		t.Errorf("after a whole run: %+v", cursor)
+	}
+}
+
+func TestRunsThatKeepFailingStayInsideStripesAllowance(t *testing.T) {
+	r, stripe := stripeRig(t, false, "accounts: [connected]")
+	r.receive(schemas.Event{ID: "evt_had", ReceivedAt: hourAgo})
+	for i := range 20 {
+		stripe.Add(fakeapi.StripeEvent{Account: fmt.Sprint("acct_", i)})
+	}
+	var reads atomic.Int64
+	stripe.Fail(func(w http.ResponseWriter, r *http.Request) bool {
+		reads.Add(1)
+		return r.Header.Get("Stripe-Account") == "acct_7" && fakeapi.Answer(w, http.StatusForbidden, "{}")
+	})
+	if _, err := r.Run(t.Context(), Request{}); err == nil {
+		t.Fatal("the run succeeded")
+	}
+	cursor := r.stands()
+	cursor.Failures = 100
+	if monthly := int64(30*day/r.wait(cursor)) * reads.Load(); monthly > 6000 {
+		t.Errorf("%d reads every %s are %d a month", reads.Load(), r.wait(cursor), monthly)
 	}
 }
 

@@ -50,9 +50,9 @@ func invoice(id, status string) string {
 
 // StripeEndpoint is a webhook endpoint, or if Thin, an event destination.
 type StripeEndpoint struct {
-	URL           string
-	Types         []string
-	Thin, Connect bool
+	URL                     string
+	Types                   []string
+	Thin, Connect, Disabled bool
 }
 
 // Stripe serves events, endpoints, connected accounts and invoices.
@@ -182,12 +182,13 @@ func (s *Stripe) listEndpoints(w http.ResponseWriter, r *http.Request) {
 		if e.Connect {
 			application, from = `"ca_1"`, "other_accounts"
 		}
+		status := map[bool]string{false: "enabled", true: "disabled"}[e.Disabled]
 		switch {
 		case e.Thin != strings.HasPrefix(r.URL.Path, "/v2/"):
 		case !e.Thin:
-			items = append(items, fmt.Sprintf(`{"id":"we_%d","object":"webhook_endpoint","url":%q,"enabled_events":%s,"application":%s}`, i, e.URL, types, application))
+			items = append(items, fmt.Sprintf(`{"id":"we_%d","object":"webhook_endpoint","url":%q,"enabled_events":%s,"application":%s,"status":%q}`, i, e.URL, types, application, status))
 		case r.URL.Query().Get("include[0]") == "webhook_endpoint.url":
-			items = append(items, fmt.Sprintf(`{"id":"ed_%d","event_payload":"thin","webhook_endpoint":{"url":%q},"enabled_events":%s,"events_from":[%q]}`, i, e.URL, types, from))
+			items = append(items, fmt.Sprintf(`{"id":"ed_%d","event_payload":"thin","webhook_endpoint":{"url":%q},"enabled_events":%s,"events_from":[%q],"status":%q}`, i, e.URL, types, from, status))
 		}
 	}
 	writeStripeList(w, r, items, false, "null")

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -41,7 +42,8 @@ func open(t *testing.T, address, source string, purpose Purpose) *Client {
 }
 
 func newQuery() *Query {
-	return &Query{From: began, To: second(1000), IngressURL: "https://hooks.example.com", Waiting: func(time.Duration, error) {}}
+	return &Query{From: began, To: second(1000), IngressURL: "https://hooks.example.com",
+		Waiting: func(time.Duration, error) {}, Received: func(context.Context) []string { return nil }}
 }
 
 func tryList(t *testing.T, c *Client, q *Query) (events []schemas.Event, err error) {
@@ -136,9 +138,9 @@ func TestABadConfigIsRefusedWithItsLineAndTheFix(t *testing.T) {
 
 func TestTheDefaultIntervalStaysInsideStripesAllowance(t *testing.T) {
 	c := open(t, "http://127.0.0.1:1", "provider: stripe, api: {API}", ToList)
-	for _, listings := range []int{1, 2, 10, 199} {
-		if reads := int(30*day/c.Interval(listings)) * (listings + 1); reads > 6000 || reads < 5000 {
-			t.Errorf("%d lists make %d reads a month", listings, reads)
+	for _, reads := range []int{2, 3, 10, 200} {
+		if monthly := int(30*day/c.Interval(reads)) * reads; monthly > 6000 || monthly < 5000 {
+			t.Errorf("%d reads a run make %d a month", reads, monthly)
 		}
 	}
 }

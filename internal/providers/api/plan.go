@@ -33,6 +33,9 @@ type Query struct {
 	Received func(context.Context) []string
 	// Waiting is told of each wait before a request is tried again.
 	Waiting func(time.Duration, error)
+
+	// pages counts those that have been read.
+	pages int
 }
 
 func (q *Query) wants(eventType string) bool { return len(q.Types) == 0 || matches(q.Types, eventType) }
@@ -65,6 +68,8 @@ type Listing func(context.Context, Yield) error
 // Plan is what a run has to read.
 type Plan struct {
 	Listings []Listing
+	// Reads is how many requests a run makes of Stripe, if each listing has one page.
+	Reads int
 	// Doubt, if set, says why the listings may not cover all that the source receives. They are
 	// worth reading, but the run is no success.
 	Doubt error
@@ -93,16 +98,15 @@ func (c *Client) Unfaceted() bool {
 	return c.cfg.Facet == "" && (c.cfg.Provider == "custom" || c.cfg.Provider == "shopify" && c.cfg.Object == "" || c.cfg.Version != "")
 }
 
-// Interval is the time between runs that read so many lists.
-func (c *Client) Interval(listings int) time.Duration {
+// Interval is the time between runs that make so many reads.
+func (c *Client) Interval(reads int) time.Duration {
 	const usual = 15 * time.Minute
 	if c.cfg.Provider != "stripe" {
 		return cmp.Or(c.Reconcile.Every, usual)
 	}
-	// Stripe allows 10,000 reads a month, and 500 more for each transaction. A quiet run makes one
-	// for each list and one for the endpoint, and these get 6,000 of them.
+	// Stripe allows 10,000 reads a month, and 500 more for each transaction. Quiet runs get 6,000 of them.
 	const perRead = 30 * day / 6000
-	return cmp.Or(c.Reconcile.Every, min(max(time.Duration(listings+1)*perRead, usual), day))
+	return cmp.Or(c.Reconcile.Every, min(max(time.Duration(reads)*perRead, usual), day))
 }
 
 // publicURL is the source's address, or only its path if the ingress's is not known.

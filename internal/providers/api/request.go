@@ -210,6 +210,7 @@ var errEnough = errors.New("enough pages")
 func (c *Client) pages(ctx context.Context, q *Query, address string, header http.Header, path string, next pager, visit func([]gjson.Result) error) error {
 	for seen := map[string]bool{}; address != ""; {
 		seen[address] = true
+		q.pages++
 		page, err := c.getPatiently(ctx, q, address, header)
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,87 +58,6 @@ func byNextPageURL(page answer, _ []gjson.Result) (string, error) {
 
 func isThin(eventType string) bool {
 	return strings.HasPrefix(eventType, "v1.") || strings.HasPrefix(eventType, "v2.")
-}
-
-func (c *Client) planStripe(ctx context.Context, q *Query) (plan Plan, err error) {
-	types, accounts := c.Reconcile.Types, []string{ownAccount}
-	if len(types) == 0 {
-		if types, accounts, err = c.stripeEndpoint(ctx, q); err != nil && !hasStatus(err, http.StatusForbidden, http.StatusNotFound) {
-			return plan, err
-		}
-	}
-	if len(types) == 0 {
-		// What is known to belong can come back now. The cursor waits for the whole truth.
-		accounts = []string{ownAccount}
-		if types = q.Types; len(types) == 0 {
-			types = q.Received(ctx)
-			plan.Doubt = fmt.Errorf(`cannot tell which types the endpoint receives, so only those received before were checked (%w): `+
-				`list them in reconcile.types, or ["*"] for all`, cmp.Or(err, fmt.Errorf("the account has no endpoint at %s", c.publicURL(q))))
-		}
-	}
-	if len(c.Reconcile.Accounts) > 0 {
-		accounts = c.Reconcile.Accounts
-	}
-	if accounts, err = c.stripeAccounts(ctx, q, accounts); err != nil {
-		return plan, err
-	}
-	for _, thin := range []bool{false, true} {
-		own := slices.DeleteFunc(distinct(types), func(t string) bool { return isThin(t) != thin })
-		if len(own) == 0 {
-			continue
-		}
-		if thin && q.Undelivered {
-			return plan, errors.New("the list of thin events cannot be limited to undelivered ones: leave out --undelivered")
-		}
-		for _, account := range accounts {
-			plan.Listings = append(plan.Listings, (&stripeList{Client: c, q: q, types: own, thin: thin, account: account, maxBytes: maxSliceBytes}).read)
-		}
-	}
-	return plan, nil
-}
-
-// stripeEndpoint finds what the source's endpoints receive, and from which accounts.
-func (c *Client) stripeEndpoint(ctx context.Context, q *Query) (types, accounts []string, err error) {
-	endpoints, err := c.all(ctx, q, "/v1/webhook_endpoints?limit=100", "data", byStartingAfter)
-	if endpoints = c.ours(q, endpoints, "url"); err == nil && len(endpoints) == 0 {
-		endpoints, err = c.all(ctx, q, "/v2/core/event_destinations?limit=100&include[0]=webhook_endpoint.url", "data", byNextPageURL)
-		endpoints = c.ours(q, endpoints, "webhook_endpoint.url")
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, endpoint := range endpoints {
-		for _, enabled := range endpoint.Get("enabled_events").Array() {
-			if enabled.Str == "*" && endpoint.Get("event_payload").Str == "thin" {
-				types = append(types, "v1.*", "v2.*")
-			} else {
-				types = append(types, enabled.Str)
-			}
-		}
-		from := endpoint.Get("events_from").Raw
-		connect := endpoint.Get("application").Str != "" || strings.Contains(from, "accounts")
-		if connect {
-			accounts = append(accounts, allAccounts)
-		}
-		if !connect || strings.Contains(from, "self") {
-			accounts = append(accounts, ownAccount)
-		}
-	}
-	return types, accounts, nil
-}
-
-func (c *Client) stripeAccounts(ctx context.Context, q *Query, named []string) ([]string, error) {
-	accounts := slices.DeleteFunc(slices.Clone(named), func(account string) bool { return account == allAccounts })
-	if len(accounts) == len(named) {
-		return distinct(accounts), nil
-	}
-	err := c.pages(ctx, q, c.at("/v1/accounts?limit=100"), nil, "data", byStartingAfter, func(page []gjson.Result) error {
-		for _, account := range page {
-			accounts = append(accounts, strings.Clone(account.Get("id").Str))
-		}
-		return nil
-	})
-	return distinct(accounts), err
 }
 
 // EventTime is when a Stripe event was created.
