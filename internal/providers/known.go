@@ -9,7 +9,8 @@ var secretFields = map[string][]string{
 	"github": {"secret", "client_secret", "webhook_secret", "temp_clone_token"},
 	"gitlab": {"runners_token"},
 	"slack":  {"token", "bot_access_token", "response_url", "interactor.secret"},
-	"zoom":   {"download_token", "password", "h323_password", "pstn_password", "encrypted_password", "recording_play_passcode", "start_url"},
+	// The address to join by repeats the password in its query.
+	"zoom": {"join_url", "download_token", "password", "h323_password", "pstn_password", "encrypted_password", "recording_play_passcode", "start_url"},
 }
 
 // Known is what other roles may know of a source without its secrets.

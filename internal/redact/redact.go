@@ -59,7 +59,7 @@ const (
 // changes payload, and returns it as it is if there is nothing to redact.
 func (f Fields) Apply(payload []byte) ([]byte, Result) {
 	switch {
-	case len(f.paths) == 0:
+	case f.Empty():
 		return payload, Whole
 	case isJSON(payload):
 		return f.json(payload)
@@ -70,6 +70,9 @@ func (f Fields) Apply(payload []byte) ([]byte, Result) {
 	}
 	return payload, Whole
 }
+
+// Empty reports whether there is no field to redact.
+func (f Fields) Empty() bool { return len(f.paths) == 0 }
 
 func (f Fields) named(payload []byte) bool {
 	return slices.ContainsFunc(f.names, func(name []byte) bool { return bytes.Contains(payload, name) })
@@ -110,8 +113,12 @@ func (f Fields) form(payload []byte) ([]byte, Result) {
 		if f.matchWithin(strings.Split(bracketsToDots.Replace(name), ".")) {
 			pair, result = rawName+"="+url.QueryEscape(Mark), Redacted
 		} else if inner := []byte(value); isJSON(inner) {
-			if inner, r := f.json(inner); r == Redacted {
+			switch inner, r := f.json(inner); r {
+			case Redacted:
 				pair, result = rawName+"="+url.QueryEscape(string(inner)), Redacted
+			case None:
+				pair, result = rawName+"="+url.QueryEscape(Mark), Redacted
+			case Whole:
 			}
 		}
 		out = append(append(out, pair...), '&')
@@ -139,6 +146,11 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 	text := sharedString(payload)
 	var out []byte
 	copied := 0
+	blank := func(start, end int) {
+		out = slices.Grow(out, len(text)-copied+len(Mark)+2)
+		out = append(append(out, text[copied:start]...), `"`+Mark+`"`...)
+		copied = end
+	}
 	keys := make([]string, 0, 16) // the current key of each open object
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
@@ -146,6 +158,15 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 			keys = append(keys, "")
 		case '}':
 			keys = keys[:max(len(keys)-1, 0)]
+		default:
+			// A log line or another language's map can begin like JSON.
+			if bare[text[i]] {
+				continue
+			}
+			if out != nil || f.named(payload) {
+				return nil, None
+			}
+			return payload, Whole
 		case '"':
 			end := stringEnd(text, i)
 			colon := skipSpace(text, end)
@@ -158,11 +179,11 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 					start := skipSpace(text, colon+1)
 					// A null hides nothing, and says that the field was not set.
 					if end = valueEnd(text, start); text[start:end] != "null" {
-						out = slices.Grow(out, len(text)-copied+len(Mark)+2)
-						out = append(append(out, text[copied:start]...), `"`+Mark+`"`...)
-						copied = end
+						blank(start, end)
 					}
 				}
+			} else if f.quotedIn(text[i:end]) {
+				blank(i, end)
 			}
 			i = end - 1
 		}
@@ -171,4 +192,17 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 		return payload, Whole
 	}
 	return append(out, text[copied:]...), Redacted
+}
+
+// quotedIn reports whether a JSON string holds an object with one of the fields, as an error that
+// quotes its request does.
+func (f Fields) quotedIn(literal string) bool {
+	if strings.IndexByte(literal, '{') < 0 || !strings.ContainsAny(literal, `\'`) {
+		return false
+	}
+	text := gjson.Parse(literal + `"`).Str // it may have been cut short
+	return slices.ContainsFunc(f.names, func(name []byte) bool {
+		key := string(name)
+		return strings.Contains(text, `"`+key+`"`) || strings.Contains(text, `"`+key+`\`) || strings.Contains(text, `'`+key+`'`)
+	})
 }

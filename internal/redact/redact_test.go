@@ -36,6 +36,19 @@ func TestApply(t *testing.T) {
 		{`a=1&b`, "", Whole},
 		{"<a>\xff</a>", "", Whole},
 		{`<secret>x</secret>`, "", None},
+		// These only begin like JSON.
+		{`[ERROR] cannot use secret=x`, "", None},
+		{`{'secret': 'x'}`, "", None},
+		{`{"level":"error"} secret: x`, "", None},
+		{`{"s\u0065cret":"x"} and so on`, "", None},
+		{`[ERROR] cannot`, "", Whole},
+		{`{"secret":1,"a":[true,false,null,-1.5e+3,2E0]}`, `{"secret":"R","a":[true,false,null,-1.5e+3,2E0]}`, Redacted},
+		// These quote an object in a string.
+		{`{"error":"bad: {\"secret\":\"x\"}","n":1}`, `{"error":"R","n":1}`, Redacted},
+		{`["{\"a\":\"{\\\"email\\\":1}\"}"]`, `["R"]`, Redacted},
+		{`{"error":"{\u0022secret\u0022:\u0022cut sho`, `{"error":"R"`, Redacted},
+		{`{"detail":"bad: {'secret': 'x'}"}`, `{"detail":"R"}`, Redacted},
+		{`{"note":"{\"a\": \"no secret\"}"}`, "", Whole},
 	} {
 		want := strings.ReplaceAll(c.want, "R", Mark)
 		if c.result == Whole {

@@ -8,6 +8,14 @@ import (
 // sharedString spares a copy of each payload. Nothing keeps the string.
 func sharedString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// bare marks the bytes that JSON has outside its strings, braces apart.
+var bare = func() (set [256]bool) {
+	for _, c := range []byte("[]:, \t\r\n\ufeff+-.eE0123456789truefalsenull") {
+		set[c] = true
+	}
+	return set
+}()
+
 func skipSpace(text string, i int) int {
 	for i < len(text) && text[i] <= ' ' {
 		i++
@@ -24,7 +32,7 @@ func stringEnd(text string, start int) int {
 		}
 		i += n
 		// After an odd number of backslashes, the quote is part of the text.
-		if (i-len(strings.TrimRight(text[:i], `\`)))%2 == 0 {
+		if text[i-1] != '\\' || (i-len(strings.TrimRight(text[:i], `\`)))%2 == 0 {
 			return i + 1
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/schemas"
 )
 
 // censor holds the fields to redact for each source whose payloads are kept. A source that is not in
@@ -44,4 +45,13 @@ func (c censor) apply(source string, text []byte) ([]byte, redact.Result) {
 		return nil, redact.None
 	}
 	return fields.Apply(text)
+}
+
+// applyTo returns what may be stored of an event's payload. No field can be found in one whose
+// encoding the ingress could not undo.
+func (c censor) applyTo(e *schemas.Event) ([]byte, redact.Result) {
+	if !c[e.Source].Empty() && slices.ContainsFunc(e.Headers, func(h schemas.Header) bool { return h.Name == "Content-Encoding" }) {
+		return nil, redact.None
+	}
+	return c.apply(e.Source, e.Payload)
 }

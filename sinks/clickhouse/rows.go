@@ -114,7 +114,7 @@ func (c censor) addEvent(batch driver.Batch, record *kgo.Record) error {
 	if err := checkTime(e.ReceivedAt); err != nil {
 		return err
 	}
-	payload, kept := c.apply(e.Source, e.Payload)
+	payload, kept := c.applyTo(&e)
 	var headers strings.Builder
 	if kept != redact.None {
 		for _, h := range e.Headers {
@@ -154,7 +154,7 @@ func (c censor) addDeadLetter(batch driver.Batch, record *kgo.Record) error {
 		resolvedAt = &d.ResolvedAt
 	}
 	e := &d.Event
-	payload, kept := c.apply(e.Source, e.Payload)
+	payload, kept := c.applyTo(e)
 	return batch.Append(record.Key, d.At, d.Processor, e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectID,
 		string(d.Status), uint32(d.Attempts), string(d.ErrorClass), d.Error, resolvedAt, d.ResolvedBy, string(kept), payload, removed, uint64(record.Offset))
 }

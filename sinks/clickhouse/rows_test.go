@@ -62,3 +62,14 @@ func TestUnreadableRecordsAreRecordedAndPassedOver(t *testing.T) {
 	f.await("SELECT delivery_id, count, hung_up FROM deliveries", "good 7 true")
 	f.await("SELECT event_id LIKE 'record-%', payload_kept FROM events", "1 none")
 }
+
+func TestABodyThatIsStillEncodedCannotBeRedactedAndIsNotKept(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, harness.ClickHouse(t))
+	e := event("billing", "1", "\x78\x9c deflated")
+	e.Headers = append(e.Headers, schemas.Header{Name: "Content-Encoding", Value: "deflate"})
+	letter := schemas.DeadLetter{ID: "1", At: e.ReceivedAt, Status: schemas.DeadLetterOpen, Event: *e}
+	f.write(e.Record(f.cluster.Topics.Events()), letter.Record(f.cluster.Topics.DLQ()))
+	f.run(f.sink())
+	f.await("SELECT payload_kept, length(payload) FROM events UNION ALL SELECT payload_kept, length(payload) FROM dead_letters", "none 0|none 0")
+}
