@@ -149,7 +149,7 @@ func (a *Alerts) watchKafka(ctx context.Context) error {
 	for kafka.Sleep(ctx, a.every) {
 		var found []finding
 		idle := !a.active.Load()
-		if err := a.cluster.Ping(ctx); ctx.Err() != nil {
+		if err := a.probeKafka(ctx); ctx.Err() != nil {
 			break
 		} else if err == nil && idle {
 			// It lost the job while Kafka was up. It may be getting it back at this moment.
@@ -169,4 +169,15 @@ func (a *Alerts) watchKafka(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// probeKafka writes a tombstone, since brokers that lack replicas or a controller still answer. No
+// other alert can tell of that: each is stored before it is sent.
+func (a *Alerts) probeKafka(ctx context.Context) error {
+	if err := a.cluster.Ping(ctx); err != nil || !a.lastActive.Load() {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	return a.cluster.Delete(ctx, "probe")
 }

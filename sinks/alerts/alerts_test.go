@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/tidwall/gjson"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/hookline/hookline/internal/harness"
 )
@@ -91,4 +92,21 @@ func TestKafkaBeingDownIsToldByOneReplica(t *testing.T) {
 	if got := notices(pager); strings.Count(got, "kafka_down") != 2 {
 		t.Errorf("got %s", got)
 	}
+}
+
+// So it is when too few replicas are left. One broker cannot show that, but it can refuse every record.
+func TestKafkaIsDownWhenItAnswersAndStoresNothing(t *testing.T) {
+	t.Parallel()
+	cluster, pager := harness.Cluster(t, harness.Kafka(t), "app"), harness.NewRecorder(t, nil)
+	a := newAlerts(t, cluster, nowhere(t), webhookTo(pager)+"every: 100ms\nrules: {kafka_down: {for: 0s}, analytics_missing: {enabled: false}}")
+	start(t, a)
+	harness.Eventually(t, "it to be active", a.active.Load)
+	allow := func(bytes string) {
+		_, err := cluster.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: &bytes}}, cluster.Topics.Control())
+		must(t, err)
+	}
+	allow("1")
+	harness.Eventually(t, "the notice", func() bool { return strings.Contains(notices(pager), "kafka_down firing") })
+	allow("1000000")
+	harness.Eventually(t, "its end", func() bool { return strings.Contains(notices(pager), "kafka_down resolved") })
 }

@@ -60,7 +60,7 @@ func ListFiring(facts kafka.Facts) ([]Alert, error) {
 }
 
 const (
-	// mostPerRule keeps a rule that matches everything from sending a page for each row.
+	// mostPerRule keeps a custom rule that matches everything from sending a page for each row.
 	mostPerRule = 20
 	// clearRounds is how many rounds in a row must miss a fault before it is over.
 	clearRounds = 2
@@ -120,7 +120,7 @@ func (b *book) observe(r rule, found []finding, now time.Time) (changed []*entry
 		if b.seenSince[at].IsZero() {
 			b.seenSince[at] = now
 		}
-		if b.explained(r, f.Subject, now) || now.Sub(b.seenSince[at]) < *r.For || len(firing) >= mostPerRule {
+		if b.explained(r, f.Subject, now) || now.Sub(b.seenSince[at]) < *r.For || r.custom && len(firing) >= mostPerRule {
 			continue
 		}
 		delete(b.seenSince, at)
@@ -148,11 +148,16 @@ func (b *book) explained(r rule, subject Subject, now time.Time) bool {
 	at, pending := condition{r.name, subject}, false
 	for _, cause := range r.causes {
 		if b.firing(cause)[subject] != nil {
-			b.quietUntil[at] = now.Add(max(r.Window, shortestWake) + time.Minute) // a window takes in its whole first minute
+			b.hush(r, subject, now)
 		}
 		pending = pending || !b.seenSince[condition{cause, subject}].IsZero()
 	}
 	return pending || now.Before(b.quietUntil[at])
+}
+
+// hush keeps r from firing on a subject until the wake of what is happening now has passed.
+func (b *book) hush(r rule, subject Subject, now time.Time) {
+	b.quietUntil[condition{r.name, subject}] = now.Add(max(r.Window, shortestWake) + time.Minute) // a window takes in its whole first minute
 }
 
 func (b *book) open(r rule, f finding, now time.Time) *entry {

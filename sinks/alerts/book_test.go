@@ -52,7 +52,12 @@ func TestOneFaultMakesFewAlerts(t *testing.T) {
 	for i := range 1000 {
 		flood = append(flood, finding{Subject: Subject{Key: fmt.Sprint(i)}})
 	}
-	if fired := b.observe(rule{name: "flood", Tuning: cause.Tuning}, flood, now); len(fired) != mostPerRule {
+	rules := enabledRules(Config{Custom: map[string]Custom{"flood": {}}})
+	if fired := b.observe(rules[len(rules)-1], flood, now); len(fired) != mostPerRule {
 		t.Errorf("%d fired", len(fired))
+	}
+	// Each source or processor may have its own team to tell.
+	if fired := b.observe(rules[0], flood[:2*mostPerRule], now); len(fired) != 2*mostPerRule {
+		t.Errorf("%d of a built-in rule fired", len(fired))
 	}
 }

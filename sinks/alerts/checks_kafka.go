@@ -3,6 +3,7 @@ package alerts
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hookline/hookline/internal/ops"
@@ -55,12 +56,17 @@ func lag(l *look, s *ops.Status) string {
 	if seconds(s.UnreadSeconds) <= limit && s.Waiting < int64(l.MinVolume) && !l.firing(Subject{Processor: s.Processor}) {
 		limit *= fewWaitingFactor
 	}
-	// A pause is meant to make lag, but it does not end an alert that was firing.
-	if s.Removed || age <= limit || s.Pause != nil && !l.firing(Subject{Processor: s.Processor}) {
+	if s.Removed || age <= limit {
 		return ""
 	}
 	summary := fmt.Sprintf("processor %s has a lag of %s, with %d records unread and %d events waiting", s.Processor, brief(age), s.Lag, s.Waiting)
 	return strings.Join(append([]string{summary}, s.Advice()...), "; ")
+}
+
+// paused excuses lag, which a pause is meant to make. It does not end an alert that was firing.
+func paused(r *round, subject Subject) bool {
+	statuses, _ := r.statuses() // the check has had any error
+	return slices.ContainsFunc(statuses, func(s ops.Status) bool { return s.Processor == subject.Processor && s.Pause != nil })
 }
 
 func lagNearRetention(ctx context.Context, l *look) ([]finding, error) {

@@ -27,7 +27,7 @@ func TestRulesOnStatus(t *testing.T) {
 			{Processor: "removed_and_done", Removed: true},
 		}, nil
 	}
-	contains(t, sees(t, r, "lag", nil, "behind", "quiet_and_down"), "lag of 20m", "runs in no process")
+	contains(t, sees(t, r, "lag", nil, "behind", "paused", "quiet_and_down"), "lag of 20m", "runs in no process")
 	sees(t, r, "lag_near_retention", nil, "paused")
 	sees(t, r, "breaker_open", nil, "tripped")
 	contains(t, sees(t, r, "partition_stopped", nil, "stopped"), "do this")
@@ -55,4 +55,26 @@ func TestAnalyticsAreMissingWithoutASink(t *testing.T) {
 	t.Parallel()
 	r := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), harness.ClickHouse(t), "").newRound(t.Context(), time.Now())
 	contains(t, sees(t, r, "analytics_missing", nil, ""), "start the sink role")
+}
+
+func TestAResumedProcessorGetsTimeToCatchUp(t *testing.T) {
+	t.Parallel()
+	a := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), nowhere(t), "")
+	w, began := a.newWatch(map[string]*entry{}, forget), time.Now()
+	rule, _ := a.rule("lag")
+	for _, step := range []struct {
+		after time.Duration
+		pause *schemas.Pause
+		fired int
+	}{{0, &schemas.Pause{}, 0}, {time.Hour, &schemas.Pause{}, 0}, {61 * time.Minute, nil, 0}, {75 * time.Minute, nil, 1}} {
+		r := a.newRound(t.Context(), began.Add(step.after))
+		r.statuses = func() ([]ops.Status, error) {
+			return []ops.Status{{Processor: "app", Replicas: 1, Pause: step.pause, LagSeconds: 3600, UnreadSeconds: 3600}}, nil
+		}
+		found, err := w.check(t.Context(), r, rule)
+		must(t, err)
+		if fired := w.observe(rule, found, r.now); len(fired) != step.fired {
+			t.Errorf("after %s, %d fired", step.after, len(fired))
+		}
+	}
 }

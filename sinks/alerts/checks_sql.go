@@ -94,6 +94,7 @@ func answerCreep(ctx context.Context, l *look) ([]finding, error) {
 
 // sourceSilent expects what the same stretch had a week ago, so that nights and weekends page nobody.
 // A younger source is compared with a day ago, and one younger still with the stretch before.
+// A burst, such as a month's invoices or a load test, is not usual: each third of the stretch must have had a request.
 func sourceSilent(ctx context.Context, l *look) ([]finding, error) {
 	since := l.since()
 	heard := map[string]bool{}
@@ -102,13 +103,13 @@ func sourceSilent(ctx context.Context, l *look) ([]finding, error) {
 			return ""
 		}
 		return fmt.Sprintf("silent for %s, where %d requests are usual: check the endpoint's DNS, certificate and load balancer, and whether the provider has disabled it", brief(l.Window), row.Total)
-	}, `WITH toUInt64(deliveries - rejected) AS verified
+	}, `WITH toUInt64(deliveries - rejected) AS verified, toInt64(minute) - toInt64(start) AS second, second >= 0 AND second < $5 AS usual
 		SELECT source, sumIf(verified, minute >= $1) AS n,
-			multiIf(
-				minIf(minute, verified > 0) <= $2, sumIf(verified, minute >= $2 AND minute < $2 + $5),
-				minIf(minute, verified > 0) <= $3, sumIf(verified, minute >= $3 AND minute < $3 + $5),
-				sumIf(verified, minute >= $4 AND minute < $1)) AS total
-		FROM deliveries_rollup WHERE minute >= $2 - INTERVAL 7 DAY GROUP BY source`,
+			sumIf(verified, usual) * (uniqExactIf(intDiv(second * 3, $5), usual) >= least(3, intDiv($5, 60))) AS total
+		FROM deliveries_rollup JOIN (
+			SELECT source, multiIf(min(minute) <= $2, $2, min(minute) <= $3, $3, $4) AS start
+			FROM deliveries_rollup WHERE minute >= $2 - INTERVAL 7 DAY AND deliveries > rejected GROUP BY source) AS starts USING source
+		WHERE verified > 0 AND (minute >= $4 OR minute >= $3 AND minute < $3 + $5 OR minute >= $2 AND minute < $2 + $5) GROUP BY source`,
 		since, since.Add(-week), since.Add(-day), since.Add(-l.Window), int(l.Window.Seconds()))
 	// Only a request ends the alert: after a while, silence is what is usual.
 	for source := range l.deadlines {
@@ -120,13 +121,14 @@ func sourceSilent(ctx context.Context, l *look) ([]finding, error) {
 	return found, err
 }
 
+// eventsRecovered leaves out blind runs, which write every event, missed or not.
 func eventsRecovered(ctx context.Context, l *look) ([]finding, error) {
 	return l.perSource(ctx, func(row sourceRow) string {
 		if row.Count == 0 || int(row.Count) < l.MinVolume && !l.firing(Subject{Source: row.Source}) {
 			return ""
 		}
 		return fmt.Sprintf("the reconciler recovered %d events in %s whose webhooks had not arrived: see the provider's delivery log", row.Count, brief(l.Window))
-	}, "SELECT source, sum(reconciled) AS n FROM events_rollup WHERE minute >= ? GROUP BY source", l.since())
+	}, "SELECT source, sum(recovered) AS n FROM reconcile_runs WHERE finished_at >= ? AND NOT blind GROUP BY source", l.since())
 }
 
 // processorFailures counts events, not calls, so that the retries of one bad payload count once. It

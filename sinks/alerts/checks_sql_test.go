@@ -14,7 +14,7 @@ func TestRulesOnRollups(t *testing.T) {
 custom:
   big: {summary: Big, sql: "SELECT source, sum(count) AS n FROM deliveries WHERE source = 'wrong' GROUP BY source;"}
   harm: {sql: "TRUNCATE TABLE deliveries"}`,
-		"wrong", "fine", "few", "full", "old", "slow", "creep", "spike", "gone", "nightly", "weekend", "tiny")
+		"wrong", "fine", "few", "full", "old", "slow", "creep", "spike", "gone", "nightly", "weekend", "tiny", "burst", "weekly", "daily")
 	must(t, a.db.Migrate(t.Context()))
 	r := a.newRound(t.Context(), time.Now())
 	deliver := func(source, outcome string, n int, ago time.Duration, ms int) {
@@ -39,15 +39,22 @@ custom:
 	contains(t, sees(t, r, "answer_slow", nil, "slow"), "2048 ms", "3s")
 	contains(t, sees(t, r, "answer_creep", nil, "creep"), "256 ms, up from 64 ms")
 
+	// steady is a request a minute for an hour, which ended that long ago.
+	steady := func(source string, ago time.Duration) {
+		must(t, a.db.Exec(t.Context(), "INSERT INTO deliveries (received_at, source, outcome, count) SELECT toDateTime(?) - number * 60, ?, 'accepted', 1 FROM numbers(60)", r.now.Add(-ago), source))
+	}
 	for _, source := range []string{"gone", "nightly", "weekend"} {
-		deliver(source, "accepted", 100, 45*time.Minute, 5)
+		steady(source, 31*time.Minute)
 	}
 	deliver("tiny", "accepted", 3, 45*time.Minute, 5)
-	deliver("nightly", "accepted", 100, day+45*time.Minute, 5)
-	deliver("weekend", "accepted", 100, day+15*time.Minute, 5)
-	deliver("weekend", "accepted", 100, week+day, 5)
-	sees(t, r, "source_silent", nil, "gone")
-	sees(t, r, "source_silent", []Subject{{Source: "tiny"}, {Source: "fine"}}, "gone", "tiny")
+	steady("nightly", day+45*time.Minute)
+	steady("weekend", day)
+	steady("weekend", week+day)
+	steady("daily", day)
+	steady("weekly", week)
+	deliver("burst", "accepted", 5000, 45*time.Minute, 5)
+	sees(t, r, "source_silent", nil, "daily", "gone", "weekly")
+	sees(t, r, "source_silent", []Subject{{Source: "tiny"}, {Source: "fine"}}, "daily", "gone", "tiny", "weekly")
 
 	decide := func(processor, eventType, outcome string, events, each int) {
 		must(t, a.db.Exec(t.Context(), "INSERT INTO attempts (at, processor, event_type, outcome, event_id) SELECT ?, ?, ?, ?, concat(?, number % ?) FROM numbers(?)",
@@ -68,7 +75,9 @@ custom:
 	sees(t, r, "analytics_gap", nil)
 	must(t, a.db.Exec(t.Context(), "INSERT INTO sink_gaps (at, kind, records) SELECT now(), 'lost', 7"))
 	contains(t, sees(t, r, "analytics_gap", nil, ""), "lacks 7")
-	must(t, a.db.Exec(t.Context(), "INSERT INTO events (received_at, source, origin) SELECT now(), if(number = 0, 'few', 'gone'), 'reconciled' FROM numbers(5)"))
+	must(t, a.db.Exec(t.Context(), "INSERT INTO events (received_at, source, origin) SELECT now(), 'fine', 'reconciled' FROM numbers(90)"))
+	must(t, a.db.Exec(t.Context(), `INSERT INTO reconcile_runs (started_at, finished_at, source, recovered, blind)
+		VALUES (now(), now(), 'few', 1, false), (now(), now(), 'gone', 4, false), (now(), now(), 'fine', 90, true)`))
 	sees(t, r, "events_recovered", nil, "gone")
 
 	harm, _ := a.rule("harm")

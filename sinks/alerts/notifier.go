@@ -34,7 +34,13 @@ type notifier struct {
 func (r *Route) notifiers() []*notifier {
 	var all []*notifier
 	add := func(kind string, endpoint Endpoint, key setting.Secret, encode func(Alert) ([]byte, error)) {
-		id := schemas.HashOf(kind, endpoint.URL.Reveal(), key.Reveal()).String()[:16]
+		// One address can serve many teams, told apart by a header.
+		var headers []string
+		for name, value := range endpoint.Headers {
+			headers = append(headers, strings.ToLower(name)+":"+value.Reveal())
+		}
+		slices.Sort(headers)
+		id := schemas.HashOf(append(headers, kind, endpoint.URL.Reveal(), key.Reveal())...).String()[:16]
 		all = append(all, &notifier{kind: kind, id: id, endpoint: endpoint, routes: []Route{*r}, encode: encode, forgets: kind == "alertmanager"})
 	}
 	if r.Webhook != nil {

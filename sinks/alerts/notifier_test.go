@@ -26,7 +26,7 @@ func TestEachNotifierGetsItsOwnFormatAndOnlyItsRoutes(t *testing.T) {
 	a := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), nowhere(t), fmt.Sprintf(`notify:
 - webhook: {url: %[1]s/late}
 - webhook: {url: %[1]s/hook, headers: {Authorization: Bearer t}}
-- {webhook: {url: %[1]s/hook}, processors: app}
+- {webhook: {url: %[1]s/hook, headers: {authorization: Bearer t}}, processors: app}
 - {slack: {url: %[1]s/slack}, sources: billing, processors: app}
 - {pagerduty: {url: %[1]s/pd, routing_key: key}, severity: critical}
 - alertmanager: {url: %[1]s/}
@@ -80,5 +80,20 @@ func TestAFailureDoesNotShowTheAddress(t *testing.T) {
 	must(t, err)
 	if err := newNotifiers(cfg.Notify)[0].post(t.Context(), Alert{}); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTeamsAtOneAddressAreToldWithTheirOwnHeaders(t *testing.T) {
+	t.Parallel()
+	server := harness.NewRecorder(t, nil)
+	a := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), nowhere(t), fmt.Sprintf(`notify:
+- {webhook: {url: %[1]s, headers: {Team: billing}}, sources: billing}
+- {webhook: {url: %[1]s, headers: {Team: app}}, processors: app}`, server.URL))
+	w := a.newWatch(map[string]*entry{}, forget)
+	r, _ := a.rule("lag")
+	w.observe(r, []finding{{Subject: Subject{Processor: "app"}}}, time.Now())
+	must(t, w.deliver(t.Context(), time.Now()))
+	if calls := server.Calls(); len(calls) != 1 || calls[0].Header.Get("Team") != "app" {
+		t.Errorf("got %v", calls)
 	}
 }

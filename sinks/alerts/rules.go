@@ -19,6 +19,10 @@ type rule struct {
 	slow bool
 	// causes names rules whose alert on the same subject explains this one, which then does not fire.
 	causes []string
+	// excuses reports whether an operator has asked for the fault. That holds the alert back as a cause does.
+	excuses func(*round, Subject) bool
+	// custom is set for a user's rule, whose subjects the config does not bound.
+	custom bool
 }
 
 const slowEvery = 10
@@ -44,7 +48,8 @@ var builtIn = []rule{
 		Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.05, TypeRate: 0.25, MinVolume: 20, MinFailures: 5}},
 	{name: "dead_letters", check: deadLetters, Tuning: Tuning{Window: time.Hour, MinFailures: 3}},
 	// The default retries of one bad event take under 11 minutes.
-	{name: "lag", check: perProcessor(lag), causes: []string{"breaker_open", "partition_stopped"}, Tuning: Tuning{Age: 15 * time.Minute, MinVolume: 20}},
+	{name: "lag", check: perProcessor(lag), excuses: paused, causes: []string{"breaker_open", "partition_stopped"},
+		Tuning: Tuning{Age: 15 * time.Minute, MinVolume: 20}},
 	{name: "lag_near_retention", check: lagNearRetention, causes: []string{"partition_stopped"}, Tuning: Tuning{Rate: 0.5}},
 	{name: "processor_removed", check: perProcessor(processorRemoved), Tuning: Tuning{Severity: Warning}},
 	{name: "answer_slow", check: answerSlow, analytic: true, Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.5, MinVolume: 20}},
@@ -72,7 +77,7 @@ func enabledRules(cfg Config) []rule {
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Custom)) {
 		custom := cfg.Custom[name]
-		rules = append(rules, rule{name: name, check: custom.check, analytic: true, Tuning: Tuning{Severity: custom.Severity, For: &custom.For}.over(Tuning{})})
+		rules = append(rules, rule{name: name, check: custom.check, analytic: true, custom: true, Tuning: Tuning{Severity: custom.Severity, For: &custom.For}.over(Tuning{})})
 	}
 	return rules
 }
