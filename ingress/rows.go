@@ -44,6 +44,7 @@ type rowKind struct {
 	outcome        schemas.DeliveryOutcome
 	status         int
 	period         int64
+	hungUp         bool
 }
 
 func newRows(cluster *kafka.Cluster) (*rows, error) {
@@ -80,10 +81,10 @@ func (r *rows) countLocked(row *schemas.Delivery) {
 	if len(r.counts) >= maxCounts {
 		period = 24 * time.Hour
 	}
-	kind := rowKind{row.Source, row.Reason, row.Outcome, row.Status, row.ReceivedAt.Truncate(period).Unix()}
+	kind := rowKind{row.Source, row.Reason, row.Outcome, row.Status, row.ReceivedAt.Truncate(period).Unix(), row.HungUp}
 	total, found := r.counts[kind]
 	if !found {
-		total = &schemas.Delivery{ID: row.ID, ReceivedAt: row.ReceivedAt, Source: row.Source, Outcome: row.Outcome, Reason: row.Reason, Status: row.Status}
+		total = &schemas.Delivery{ID: row.ID, ReceivedAt: row.ReceivedAt, Source: row.Source, Outcome: row.Outcome, Reason: row.Reason, Status: row.Status, HungUp: row.HungUp}
 		r.counts[kind] = total
 	}
 	total.Count += row.Count
