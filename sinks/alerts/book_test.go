@@ -61,3 +61,13 @@ func TestOneFaultMakesFewAlerts(t *testing.T) {
 		t.Errorf("%d of a built-in rule fired", len(fired))
 	}
 }
+
+// A sink that is back after a long stop reports no lag until it has read its first batch.
+func TestAMomentOfMissingRowsIsNotASilentSource(t *testing.T) {
+	b, now := newBook("test", map[string]*entry{}), time.Now()
+	r, _ := (&Alerts{rules: enabledRules(Config{})}).rule("source_silent")
+	found := []finding{{Subject: Subject{Source: "billing"}}}
+	if first, later := b.observe(r, found, now), b.observe(r, found, now.Add(time.Minute)); len(first) != 0 || len(later) != 1 {
+		t.Errorf("%d fired at once, and %d later", len(first), len(later))
+	}
+}

@@ -143,7 +143,7 @@ func processorFailures(ctx context.Context, l *look) ([]finding, error) {
 	}
 	if err := l.db.Select(ctx, &rows, `
 		SELECT processor, toBool(grouping(event_type)) AS whole, event_type,
-			uniqCombined64Merge(failing_events) AS failing, failing + sum(succeeded) AS total
+			uniqCombined64Merge(failing_events) AS failing, failing + sum(succeeded_at_once) AS total
 		FROM attempts_rollup WHERE minute >= ? GROUP BY GROUPING SETS ((processor), (processor, event_type))
 		HAVING failing > 0 ORDER BY whole DESC, failing DESC, event_type`, l.since()); err != nil {
 		return nil, err

@@ -70,7 +70,10 @@ custom:
 	}
 	decide("healthy", "a", "succeeded", 1000, 1)
 	decide("healthy", "a", "failed", 10, 1)
-	contains(t, sees(t, r, "processor_failures", nil, "every_type", "one_type"), `one_type failed on 6 of 6 "refund" events (100%)`, "10 of 100 events (10%)")
+	decide("flaky", "a", "failed", 30, 1)
+	must(t, a.db.Exec(t.Context(), "INSERT INTO attempts (at, processor, event_type, outcome, attempt) SELECT ?, 'flaky', 'a', 'succeeded', 2 FROM numbers(30)", r.now))
+	contains(t, sees(t, r, "processor_failures", nil, "every_type", "flaky", "one_type"), "30 of 30 events",
+		`one_type failed on 6 of 6 "refund" events (100%)`, "10 of 100 events (10%)")
 
 	sees(t, r, "analytics_gap", nil)
 	must(t, a.db.Exec(t.Context(), "INSERT INTO sink_gaps (at, kind, records) SELECT now(), 'lost', 7"))

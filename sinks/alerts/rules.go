@@ -55,7 +55,8 @@ var builtIn = []rule{
 	{name: "answer_slow", check: answerSlow, analytic: true, Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.5, MinVolume: 20}},
 	{name: "answer_creep", check: answerCreep, analytic: true, slow: true, causes: []string{"answer_slow"},
 		Tuning: Tuning{Severity: Warning, Window: time.Hour, Factor: 2, MinLatency: 100 * time.Millisecond, MinVolume: 100}},
-	{name: "source_silent", check: sourceSilent, analytic: true, causes: []string{"ingress_4xx"}, Tuning: Tuning{Window: 30 * time.Minute, MinVolume: 30}},
+	// A sink that has just come back does not yet know that it is behind.
+	{name: "source_silent", check: sourceSilent, analytic: true, causes: []string{"ingress_4xx"}, Tuning: Tuning{For: new(time.Minute), Window: 30 * time.Minute, MinVolume: 30}},
 	{name: "events_recovered", check: eventsRecovered, analytic: true, Tuning: Tuning{Severity: Warning, Window: time.Hour, MinVolume: 3}},
 	// The age outlasts an hour's wait for GitHub's rate limit.
 	{name: "reconciler_failing", check: perCursor(reconcilerFailing), Tuning: Tuning{For: new(time.Minute), MinFailures: 3, Age: 90 * time.Minute}},
