@@ -158,15 +158,6 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 			keys = append(keys, "")
 		case '}':
 			keys = keys[:max(len(keys)-1, 0)]
-		default:
-			// A log line or another language's map can begin like JSON.
-			if bare[text[i]] {
-				continue
-			}
-			if out != nil || f.named(payload) {
-				return nil, None
-			}
-			return payload, Whole
 		case '"':
 			end := stringEnd(text, i)
 			colon := skipSpace(text, end)
@@ -186,6 +177,15 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 				blank(i, end)
 			}
 			i = end - 1
+		default:
+			// A log line or another language's map can begin like JSON.
+			if bare[text[i]] {
+				continue
+			}
+			if out != nil || f.named(payload) {
+				return nil, None
+			}
+			return payload, Whole
 		}
 	}
 	if out == nil {
