@@ -45,6 +45,11 @@ func Check(ctx context.Context, endpoint Endpoint) (Report, error) {
 	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("give the whole URL, as the provider has it: https://hooks.example.com/webhooks/billing")
 	}
+	// A password there may be all that proves the sender, and would make the probes real events.
+	if address.User != nil {
+		address.User = nil
+		endpoint.URL = address.String()
+	}
 	unsigned, forged, deadline, err := probes(endpoint.Like, endpoint.URL)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -114,4 +115,16 @@ func TestTheForgeryIsWrongOnlyInItsSecret(t *testing.T) {
 			t.Errorf("%s, among the common ones: %s", name, got)
 		}
 	}
+}
+
+// Where the password is all that proves the sender, a POST that carried it would be a real event.
+func TestAPasswordInTheURLIsNotSent(t *testing.T) {
+	endpoint := secured(t, 60*day, func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "hunter2" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	endpoint.URL = strings.Replace(endpoint.URL, "://", "://hook:hunter2@", 1)
+	report, _ := Check(t.Context(), endpoint)
+	wantPrinted(t, report, "ok +unsigned", "ok +forged")
 }
