@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -104,7 +106,13 @@ func (e *exam) ingress(ctx context.Context) ([]Finding, error) {
 	}
 	asked := time.Now()
 	response, err := once(nil).Do(request)
-	if err != nil {
+	if _, is := errors.AsType[x509.HostnameError](err); is {
+		return []Finding{saw(Skipped, "%s answers, under another name: %v", request.URL.Host, errors.Unwrap(err)).
+			then("give the address that its certificate is for with --ingress")}, nil
+	} else if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return []Finding{saw(Fail, "%s answers, with a certificate that this machine refuses: %v", request.URL.Host, errors.Unwrap(err)).
+			then("put a current one, with its intermediates, in ingress.tls. If the authority is your own, name it in SSL_CERT_FILE")}, nil
+	} else if err != nil {
 		return []Finding{saw(Fail, "nothing answers at %s: %v", request.URL.Host, errors.Unwrap(err)).
 			then("start the ingress role. If it runs on another machine, give its address with --ingress")}, nil
 	}

@@ -1,10 +1,13 @@
 package doctor
 
 import (
+	"io"
+	"log"
 	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,13 +43,14 @@ func TestTheTrendTellsCreepFromASpike(t *testing.T) {
 		p95  func(hoursAgo int) float64
 		want string
 	}{
-		"steady":          {func(int) float64 { return 100 }, "^ok .*steady"},
-		"creep":           {func(ago int) float64 { return 300 - 1.2*float64(ago) }, "^WARN .*creep: day by day"},
-		"a spike today":   {from(2, 0), "^WARN .*spike: .* from 2026-03-10T12:00:00Z"},
-		"a step days ago": {from(83, 0), "^WARN .*spike: .* from 2026-03-07T03:00:00Z"},
-		"a past spike":    {from(50, 48), "^ok .*peaked"},
-		"the daily peak":  {func(ago int) float64 { return from(2, 0)(ago % 24) }, "^ok "},
-		"a tiny rise":     {func(ago int) float64 { return from(2, 0)(ago) / 50 }, "^ok .*steady"},
+		"steady":           {func(int) float64 { return 100 }, "^ok .*steady"},
+		"creep":            {func(ago int) float64 { return 300 - 1.2*float64(ago) }, "^WARN .*creep: day by day"},
+		"a spike on creep": {func(ago int) float64 { return (300 - 1.2*float64(ago)) * from(2, 0)(ago) / 100 }, "^WARN .*spike: .* from 2026-03-10T12:00:00Z"},
+		"a spike today":    {from(2, 0), "^WARN .*spike: .* from 2026-03-10T12:00:00Z"},
+		"a step days ago":  {from(83, 0), "^WARN .*spike: .* from 2026-03-07T03:00:00Z"},
+		"a past spike":     {from(50, 48), "^ok .*peaked"},
+		"the daily peak":   {func(ago int) float64 { return from(2, 0)(ago % 24) }, "^ok "},
+		"a tiny rise":      {func(ago int) float64 { return from(2, 0)(ago) / 50 }, "^ok .*steady"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(50) {
@@ -131,5 +135,35 @@ func TestRefusalsAreAFaultOnlyWhileManyGoOn(t *testing.T) {
 	} {
 		r.Reason = string(providers.BadSignature)
 		wantPrinted(t, Report{judgeRefusals(r)}, want, "secret is not the provider's")
+	}
+}
+
+func TestEachRefusalInTheManualHasACause(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/ingress.md")
+	rows := regexp.MustCompile("(?m)^.*`(?:rejected|unavailable)` [|]([^|]*)").FindAllStringSubmatch(string(manual), -1)
+	if err != nil || len(rows) < 5 {
+		t.Fatalf("got %d rows, %v", len(rows), err)
+	}
+	for _, row := range rows {
+		for _, reason := range regexp.MustCompile(`\w+`).FindAllString(row[1], -1) {
+			if causes[reason] == "" {
+				t.Errorf("%s has no cause", reason)
+			}
+		}
+	}
+}
+
+func TestAnIngressWithTLSIsNotTakenForOneThatIsDown(t *testing.T) {
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	// The certificate names 127.0.0.1 and not localhost, and no authority has signed it.
+	for address, want := range map[string]string{
+		strings.Replace(server.URL, "127.0.0.1", "localhost", 1): "^skip .*\n.*--ingress",
+		server.URL: "^FAIL .*certificate.*\n.*ingress.tls",
+	} {
+		health, _ := (&exam{Patient: Patient{Ingress: address}}).ingress(t.Context())
+		wantPrinted(t, health, want)
 	}
 }

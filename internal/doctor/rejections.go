@@ -31,7 +31,9 @@ var causes = map[string]string{
 	"too_slow": slowCause, "incomplete_body": slowCause,
 	"overloaded":    "too many large requests were open at once: raise ingress.max_buffered, or add replicas",
 	"kafka_timeout": kafkaCause, "kafka_backlog": kafkaCause, "kafka_error": kafkaCause,
-	"hung_up": "the sender left before the answer and will send again: see the p95 trend, and the timeouts of the proxy in front",
+	"spool_full":  "Kafka has been away for longer than the spool can cover: bring it back, or give the spool more room",
+	"spool_error": "Kafka is away, and the spool cannot be written: bring Kafka back, and read the ingress's log about its disk",
+	"hung_up":     "the sender left before the answer and will send again: see the p95 trend, and the timeouts of the proxy in front",
 }
 
 func (e *exam) rejections(ctx context.Context) ([]Finding, error) {

@@ -96,12 +96,11 @@ func judgeTrend(hours []analytics.Hour, now time.Time) (finding Finding, began t
 			spelt = append(spelt, millis(days[len(days)-1]))
 		}
 	}
-	if creeps(days) {
-		return saw(Warn, "creep: day by day, the p95 of %s was %s", what, strings.Join(spelt, ", ")).
-			then("something grows in %s: a table without an index, a queue, a disk or a leak. No one deploy did this, so a rollback will not mend it", suspect), began
-	}
 	// The lower quartile is the usual even if the step came five days ago.
-	usual := quantile(hours, 0.25, p95Of)
+	usual, creeping := quantile(hours, 0.25, p95Of), creeps(days)
+	if creeping {
+		usual = days[len(days)-1] // a spike can come on top of it, and is the more urgent
+	}
 	high := func(h analytics.Hour) bool { return p95Of(h) >= max(spikeFactor*usual, usual+leastRise) }
 	first := len(hours)
 	for first > 0 && high(hours[first-1]) {
@@ -118,6 +117,10 @@ func judgeTrend(hours []analytics.Hour, now time.Time) (finding Finding, began t
 		began = hours[first].At
 		return saw(Warn, "spike: the p95 of %s went from %s to %s in the hour from %s", what, millis(usual), millis(p95Of(last)), terminal.Time(began)).
 			then("look for a deploy, a migration or an outage in %s at that time", suspect), began
+	}
+	if creeping {
+		return saw(Warn, "creep: day by day, the p95 of %s was %s", what, strings.Join(spelt, ", ")).
+			then("something grows in %s: a table without an index, a queue, a disk or a leak. No one deploy did this, so a rollback will not mend it", suspect), began
 	}
 	worst := slices.MaxFunc(hours, func(a, b analytics.Hour) int { return cmp.Compare(a.P95, b.P95) })
 	if high(worst) {
