@@ -110,6 +110,18 @@ func TestHistory(t *testing.T) {
 		}
 	})
 
+	t.Run("a search for failures finds each call that the failure rate counts", func(t *testing.T) {
+		if err := h.Conn.Exec(t.Context(), `INSERT INTO attempts (at, processor, event_id, outcome)
+			SELECT now() - 86400 - 60 * number, 'crm', 'evt_1', ['dead', 'deferred', 'failed', 'stale'][number + 1] FROM numbers(4)`); err != nil {
+			t.Fatal(err)
+		}
+		for outcome, want := range map[string]int{"failed": 3, "deferred": 1, "dead": 1} {
+			if page, err := h.Search(t.Context(), Search{Processor: "crm", Outcome: outcome, Limit: 5}); err != nil || len(page.Events) != want {
+				t.Errorf("%s: got %+v, %v", outcome, page, err)
+			}
+		}
+	})
+
 	t.Run("an ID that two tenants have needs the tenant", func(t *testing.T) {
 		if err := h.Conn.Exec(t.Context(), `INSERT INTO events (received_at, source, tenant, event_id, payload_bytes, payload_kept)
 			VALUES (now() - 86400, 'shop', 'a', '1', 5, 'whole'), (now() - 86400, 'shop', 'b', '1', 5, 'whole')`); err != nil {

@@ -80,7 +80,7 @@ var Outcomes = []string{"succeeded", "failed", "deferred", "dead", "stale", "dup
 var streams = map[string][]stream{
 	"":            {copies},
 	"succeeded":   {decisions("succeeded")},
-	"failed":      {decisions("failed_calls - deferred - dead")},
+	"failed":      {decisions("failed_calls")},
 	"deferred":    {decisions("deferred")},
 	"dead":        {decisions("dead")},
 	"stale":       {decisions("stale_skipped")},
@@ -190,7 +190,11 @@ func (h History) conditions(ctx context.Context, from stream, s Search, wanted i
 	add(&shared, "source = ?", s.Source)
 	add(&shared, "event_type LIKE ?", globToLike.Replace(s.Type))
 	add(&shared, "processor = ?", s.Processor)
-	add(&own, "outcome = ?", s.Outcome)
+	if s.Outcome == "failed" { // as the failure rate counts: in an outage, every failed call is deferred
+		own = append(own, sql("outcome IN ('failed', 'deferred', 'dead')"))
+	} else {
+		add(&own, "outcome = ?", s.Outcome)
+	}
 	add(&own, "event_id = ?", s.Event)
 	if from.table == "deliveries" {
 		add(&own, "event_id IN (SELECT event_id FROM events AS e WHERE e.object_id = ?)", s.Object)
