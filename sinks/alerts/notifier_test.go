@@ -56,6 +56,7 @@ func TestEachNotifierGetsItsOwnFormatAndOnlyItsRoutes(t *testing.T) {
 	for _, c := range [][3]string{
 		{"/hook", "status", "firing resolved"}, {"/hook", "processor", "app app"}, {"/hook", "id", alert.ID + " " + alert.ID},
 		{"/late", "status", strings.Repeat("firing ", tried+1) + "resolved"},
+		{"/slack", "[mrkdwn,unfurl_links,unfurl_media]", "[false,false,false] [false,false,false]"},
 		{"/pd", "event_action", "trigger resolve"}, {"/pd", "dedup_key", alert.ID + " " + alert.ID}, {"/pd", "routing_key", "key key"}, {"/pd", "payload.severity", "critical "},
 		{"/api/v2/alerts", "0.labels.alertname", "lag lag lag"}, {"/elsewhere", "id", ""},
 	} {
