@@ -33,6 +33,9 @@ func demoTraffic(cfg *config.Config, embedded datadir.Addresses) (*demo.Traffic,
 	if cfg.Demo == nil || embedded.Kafka == "" || embedded.ClickHouse == "" {
 		return nil, errors.New("it needs the demo section, and the embedded Kafka and ClickHouse")
 	}
+	if len(cfg.Alerts.Notify) > 0 {
+		return nil, errors.New("alerts.notify would be told of made-up failures")
+	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Processors)) {
 		if handler := cfg.Processors[name].HTTP; handler == nil || !strings.HasPrefix(handler.URL.Reveal()+"/", "http://"+cfg.Demo.Listen+"/") {
 			return nil, fmt.Errorf("processor %s has a handler of your own, which would get made-up events", name)

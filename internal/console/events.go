@@ -153,8 +153,17 @@ func (c *Console) replayEvent(ctx context.Context, in *struct{ Body EventReplay 
 		return Done{}, err
 	case plan.Unselected > 0:
 		return Done{}, huma.Error409Conflict("the sources, types or filter of " + asked.Processor + " leave this event out: choose another processor")
+	case plan.Undecided > 0:
+		return Done{}, huma.Error409Conflict("nothing says that " + asked.Processor + " is meant to get " + plan.FilterError)
 	case plan.Events == 0:
 		return Done{}, gone
+	}
+	// Under a new key it would take effect now, and again when the letter is replayed.
+	open, err := c.ops.Letters(ctx, ops.LetterFilter{Processor: asked.Processor, Events: ops.Events{EventIDs: []string{latest.EventID}, Source: latest.Source}})
+	if err != nil {
+		return Done{}, err
+	} else if slices.ContainsFunc(open, func(l ops.Letter) bool { return l.Tenant == latest.Tenant }) {
+		return Done{}, huma.Error409Conflict("this event is an open dead letter of " + asked.Processor + ": replay the letter, which keeps its idempotency key")
 	}
 	plan.ID = asked.RequestID
 	sent, err := c.ops.SendReplay(ctx, plan, ops.Action{By: operator(ctx).Name, Force: asked.Force})

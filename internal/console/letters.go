@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -50,6 +51,7 @@ type Choice struct {
 	Error     string    `json:"error,omitempty"`
 	Group     string    `json:"group,omitempty"`
 	Through   time.Time `json:"through,omitzero" doc:"Needed without ids. Letters that died later are left alone, so a repeated request does nothing more"`
+	Count     int       `json:"count,omitempty" minimum:"0" doc:"How many were seen. If more match, nothing is done"`
 	Force     bool      `json:"force,omitempty" doc:"For a replay: hand over even an event that is stale"`
 }
 
@@ -107,6 +109,10 @@ func (c *Console) resolve(ctx context.Context, choice Choice, act func(context.C
 		return Done{}, err
 	}
 	letters = slices.DeleteFunc(letters, func(l ops.Letter) bool { return !choice.Through.IsZero() && l.At.After(choice.Through) })
+	// A letter appears at its partition's checkpoint, which can be after a later one was shown.
+	if choice.Count > 0 && len(letters) > choice.Count {
+		return Done{}, huma.Error409Conflict(fmt.Sprintf("%d dead letters match now, not %d, so nothing was done: look at them, and try again", len(letters), choice.Count))
+	}
 	done, err := act(ctx, letters, ops.Action{By: operator(ctx).Name, Force: choice.Force})
 	return Done{done}, err
 }

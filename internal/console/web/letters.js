@@ -43,7 +43,7 @@ export const letters = {
         : empty(open ? 'check' : 'letters', `No ${status} dead letters`,
           open ? 'An event lands here when a processor has spent its attempts on it. An outage of the handler makes lag instead.' : 'A resolved letter is kept for 14 days.'));
     }
-    const everything = {...q, through: all.last};
+    const everything = {...q, through: all.last, count: all.count};
     return [
       all.groups.length > 1 && h('.summary', h('span', `${plural(all.count, 'letter')} in ${plural(all.groups.length + all.more_groups, 'group')}`),
         open && h('.tools', discard(everything, all.count, 'Discard all'), replay(everything, all.count, '', 'Replay all'))),
@@ -54,7 +54,7 @@ export const letters = {
 };
 
 function group(g, q, status) {
-  const [latest, choice, open] = [g.letters[0], {...q, through: g.last}, status === 'open'];
+  const [latest, choice, open] = [g.letters[0], {...q, through: g.last, count: g.count}, status === 'open'];
   return h('section.card.group',
     h('header', h(`span.tally.${open ? 'bad' : 'plain'}`, g.count.toLocaleString('en')),
       h('div', h('h2', latest.error), h('p.muted', h('b', g.processor), ` · ${g.types.join(', ')} · `, time(g.first), g.count > 1 && [' to ', time(g.last)])),
