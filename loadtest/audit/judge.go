@@ -106,9 +106,10 @@ func (a *Audit) account(t *Track, bit uint64, handled map[*entry]time.Duration, 
 			_, called := handled[e]
 			return !e.forged && e.selected&bit != 0 && (called || e.acknowledged != 0 || e.copies > 0)
 		}
-		// Only an earlier record makes an event stale, unless settle sorts them or the order is not known.
+		// Only an earlier record makes an event stale, unless the order is not known. Settle does not
+		// change that: it never moves a later record ahead of a lower version.
 		for _, e := range events {
-			if (a.log == nil || t.config.Settle > 0) && expected(e) {
+			if a.log == nil && expected(e) {
 				versions.raise(e.version)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 func TestWhatAProcessorMayDo(t *testing.T) {
 	skip, deliver := engine.Config{OnStale: engine.Skip}, engine.Config{OnStale: engine.Deliver}
 	settle := engine.Config{OnStale: engine.Deliver, Settle: time.Second}
+	both := engine.Config{OnStale: engine.Skip, Settle: time.Second}
 	for name, c := range map[string]struct {
 		config                  engine.Config
 		calls                   []int
@@ -27,6 +28,7 @@ func TestWhatAProcessorMayDo(t *testing.T) {
 		"skip may not deliver it":          {config: skip, calls: []int{0, 1, 2, 3}, outOfOrder: 1},
 		"an equal version is not stale":    {config: skip, calls: []int{0, 2}, stale: 1, lost: 1},
 		"a later record makes none stale":  {config: skip, calls: []int{2, 3}, stale: 1, lost: 1},
+		"settle makes no loss stale":       {config: both, calls: []int{2, 3}, stale: 1, lost: 1},
 		"settle sorts by version":          {config: settle, calls: []int{1, 0, 2, 3}},
 		"settle keeps equals in log order": {config: settle, calls: []int{1, 0, 3, 2}, outOfOrder: 1},
 	} {
