@@ -10,8 +10,8 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hookline/hookline/internal/providers"
@@ -66,9 +66,10 @@ func (e *Endpoint) sign(shot *Shot, now time.Time) (*providers.Request, error) {
 // connection carries one request at a time. http.Transport would cost two more goroutines and as
 // much CPU again, and would hide how many connections there are.
 type connection struct {
-	conn net.Conn
-	in   *bufio.Reader
-	out  bytes.Buffer
+	conn   net.Conn
+	socket syscall.RawConn
+	in     *bufio.Reader
+	out    bytes.Buffer
 }
 
 func (c *connection) close() {
@@ -78,18 +79,17 @@ func (c *connection) close() {
 	}
 }
 
-func (c *connection) open(u *url.URL, deadline time.Time) (err error) {
-	dialer := &net.Dialer{Deadline: deadline}
-	var conn net.Conn
-	if u.Scheme == "https" {
-		conn, err = (&tls.Dialer{NetDialer: dialer}).Dial("tcp", HostPort(u))
-	} else {
-		conn, err = dialer.Dial("tcp", HostPort(u))
+func (c *connection) open(u *url.URL, deadline time.Time) error {
+	conn, err := (&net.Dialer{Deadline: deadline}).Dial("tcp", HostPort(u))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		c.conn, c.in = conn, bufio.NewReader(conn)
+	c.socket, _ = conn.(*net.TCPConn).SyscallConn() // it fails only for no connection
+	if u.Scheme == "https" {                        // the first write shakes hands
+		conn = tls.Client(conn, &tls.Config{ServerName: u.Hostname()})
 	}
-	return err
+	c.conn, c.in = conn, bufio.NewReader(conn)
+	return nil
 }
 
 // post returns the answer's status. Like a provider, it follows no redirect.
@@ -110,16 +110,26 @@ func (c *connection) post(e *Endpoint, r *providers.Request, deadline time.Time)
 	if err := request.Write(&c.out); err != nil {
 		return 0, err
 	}
-	// A server may have closed a connection that was idle, which is no failure of this request.
-	if c.conn != nil {
-		if status, err := c.exchange(deadline); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
-			return status, err
+	if !c.usable() {
+		c.close()
+		if err := c.open(e.URL, deadline); err != nil {
+			return 0, err
 		}
 	}
-	if err := c.open(e.URL, deadline); err != nil {
-		return 0, err
-	}
 	return c.exchange(deadline)
+}
+
+// usable reports whether the server has left an idle connection open. Sending again after a failure
+// would hide the requests that a server drops.
+func (c *connection) usable() bool {
+	if c.conn == nil {
+		return false
+	}
+	var peeked error
+	err := c.socket.Control(func(fd uintptr) {
+		_, _, peeked = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+	})
+	return err == nil && errors.Is(peeked, syscall.EAGAIN)
 }
 
 func (c *connection) exchange(deadline time.Time) (int, error) {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -106,5 +107,35 @@ func TestOnlyThisMachineIsLoopback(t *testing.T) {
 		if IsLoopback(host) != want {
 			t.Errorf("%q: want %v", host, want)
 		}
+	}
+}
+
+func TestARequestThatTheServerDropsIsAFailure(t *testing.T) {
+	var calls atomic.Int64
+	result := run(t, &Sender{Connections: 1, Provider: Provider{Timeout: time.Minute}}, 4, func(http.ResponseWriter, *http.Request) {
+		if calls.Add(1) == 2 {
+			panic(http.ErrAbortHandler)
+		}
+	})
+	if calls.Load() != 4 || result.Failed != 1 || result.Answers["error"] != 1 {
+		t.Errorf("%d calls, and %+v", calls.Load(), result)
+	}
+}
+
+func TestAConnectionClosedWhileIdleIsNoFailure(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	address, err := url.Parse(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var c connection
+	defer c.close()
+	for range 2 {
+		if _, err := c.post(&Endpoint{URL: address}, &providers.Request{Method: http.MethodPost}, time.Now().Add(time.Minute)); err != nil {
+			t.Fatal(err)
+		}
+		server.CloseClientConnections()
+		_, _ = c.in.Peek(1) // returns once the close has arrived
 	}
 }
