@@ -106,18 +106,23 @@ var (
 	// With a body that was kept, a signature would let the file's reader deliver the event again.
 	signatureHeader = regexp.MustCompile(`Signature|Hmac`)
 	headerWord      = regexp.MustCompile(`^[\w.:/+=-]*$`)
+	// Adyen signs inside the body.
+	signatureField, _ = redact.Compile("additionalData.hmacSignature")
 )
 
 func (c Capture) line(e *schemas.Event, secrets redact.Fields, salt string) *Line {
 	line := &Line{Format: Format, At: Moment{e.ReceivedAt.UTC()}, Source: e.Source, Type: e.Type, Headers: map[string]string{}}
 	for _, h := range e.Headers {
 		switch {
-		case signatureHeader.MatchString(h.Name):
+		case signatureHeader.MatchString(h.Name), h.Name == "Original-Query": // a query can hold a token, and is not replayed
 		case c.KeepText || h.Name == "Content-Type" || h.Name == "User-Agent" || headerWord.MatchString(h.Value):
 			line.Headers[h.Name] = h.Value
 		default:
 			line.Headers[h.Name] = payload.Mask(h.Value)
 		}
+	}
+	if body, result := signatureField.Apply(e.Payload); result == redact.Redacted {
+		e.Payload = body
 	}
 	switch body, result := secrets.Apply(e.Payload); {
 	case result == redact.None:
