@@ -1,6 +1,7 @@
 package loadtest
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -69,5 +70,54 @@ func TestEveryProviderIsSignedForgedScrubbedAndRemapped(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// replayed is what a capture of one request becomes in a run.
+func replayed(t *testing.T, source *providers.Source, header http.Header, body, run string) schemas.Event {
+	t.Helper()
+	read := func(r *providers.Request) schemas.Event {
+		must(t, source.Sign(r, time.Now()))
+		events, _ := source.Events(nil, r, "", time.Now())
+		return events[0]
+	}
+	e := read(&providers.Request{URL: publicURL, Header: header.Clone(), Body: []byte(body)})
+	// A capture keeps no signature.
+	captured := &providers.Request{URL: publicURL, Header: header, Body: payload.Scrub(&e, "salt")}
+	return read(payload.NewOriginal(source, captured).Remap(run, run, time.Time{}))
+}
+
+func TestAReplayIsNeitherDuplicateNorStale(t *testing.T) {
+	custom := func(id string) *providers.Source {
+		source, err := providers.NewSource("test", providers.Config{
+			Provider: "custom", Secrets: []setting.Secret{setting.Secret(strings.Repeat("a", 32))}, Auth: &providers.Auth{Type: "bearer"},
+			ID: id, Object: "json:order_id", Version: "time(json:at)",
+		})
+		must(t, err)
+		return source
+	}
+	const order = `{"order_id":"o1","user_id":"u%d","at":"2026-01-02T03:04:%02[1]dZ"}`
+	for name, c := range map[string]struct {
+		source *providers.Source
+		id     string
+		body   string
+	}{
+		"Svix's headers":    {sourceOf(t, "standard"), "Svix-Id", `{"type":"user.updated","timestamp":"2026-01-02T03:04:%02dZ","data":{"id":"u1"}}`},
+		"a count in the ID": {sourceOf(t, "twilio"), "Other", "CallSid=CA1&CallStatus=ringing&Timestamp=1700000000&SequenceNumber=%d"},
+		"a time in the ID":  {custom("json:order_id + json:at"), "Other", order},
+		"a fingerprint":     {custom("fingerprint(json:user_id + json:at)"), "Other", order},
+	} {
+		ids := map[string]bool{}
+		for _, run := range []string{"one", "two"} {
+			var last schemas.Version
+			for n := 1; n < 12; n++ {
+				e := replayed(t, c.source, http.Header{c.id: {fmt.Sprint("msg_", n)}}, fmt.Sprintf(c.body, n), run)
+				if ids[e.ID] || !e.Version.Known || e.Version.Value <= last.Value {
+					t.Errorf("%s: event %d of run %s is %s at %+v, after %+v", name, n, run, e.ID, e.Version, last)
+					break
+				}
+				ids[e.ID], last = true, e.Version
+			}
+		}
 	}
 }

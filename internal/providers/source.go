@@ -124,6 +124,13 @@ func (s *Source) setHeaders() error {
 	return nil
 }
 
+// Unhashed returns the source with the fields of an ID's fingerprint joined instead, to show what they hold.
+func (s *Source) Unhashed() *Source {
+	plain := *s
+	plain.rules.id.function = ""
+	return &plain
+}
+
 // Provider is the name of the source's preset.
 func (s *Source) Provider() string { return s.cfg.Provider }
 

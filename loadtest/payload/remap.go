@@ -26,7 +26,11 @@ type Original struct {
 // NewOriginal prepares a request of a source.
 func NewOriginal(source *providers.Source, request *providers.Request) *Original {
 	o := &Original{request: request}
-	events, _ := source.Events(nil, request, "", time.Time{})
+	// Which header holds the ID can depend on which is signed. A source that cannot sign sends nothing.
+	signed := &providers.Request{Method: request.Method, URL: request.URL, Header: request.Header.Clone(), Body: request.Body}
+	_ = source.Sign(signed, time.Now())
+	signed.URL, signed.Body = request.URL, request.Body
+	events, _ := source.Unhashed().Events(nil, signed, "", time.Time{})
 	for _, e := range events {
 		o.eventIDs = append(o.eventIDs, idParts(e.ID)...)
 		if e.ObjectID != e.ObjectKind { // an account has one balance, which nothing in the body names
@@ -50,14 +54,14 @@ func NewOriginal(source *providers.Source, request *providers.Request) *Original
 const unixDigits = 10
 
 // idParts lists the values that an ID may be made of. In one such as SM12/delivered, a part with no
-// digit is a word that has to stay.
+// digit is a word that has to stay, and so has a time.
 func idParts(id string) []string {
 	parts := []string{id}
 	if !strings.Contains(id, "/") {
 		return parts
 	}
 	for i, part := range strings.Split(id, "/") {
-		if part, err := url.PathUnescape(part); err == nil && part != "" && (i == 0 || strings.ContainsAny(part, "0123456789")) {
+		if part, err := url.PathUnescape(part); err == nil && part != "" && (i == 0 || strings.ContainsAny(part, "0123456789")) && !isTime(value{text: part}) {
 			parts = append(parts, part)
 		}
 	}
@@ -70,12 +74,12 @@ func (o *Original) Remap(eventSalt, objectSalt string, at time.Time) *providers.
 	named := false
 	change := func(v value) string {
 		switch {
-		case v.text == "":
+		case v.text == "" || v.isKey:
 		case slices.Contains(o.eventIDs, v.text):
 			named = true
-			return disguise(v.text, eventSalt)
+			return renamed(v.text, eventSalt)
 		case slices.Contains(o.object, v.text):
-			return disguise(v.text, objectSalt)
+			return renamed(v.text, objectSalt)
 		case !at.IsZero() && slices.Contains(o.times, v.text):
 			return respell(v.text, at)
 		}
@@ -92,6 +96,17 @@ func (o *Original) Remap(eventSalt, objectSalt string, at time.Time) *providers.
 }
 
 func isInteger(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+// renamed moves all numbers by one amount, since a count in an ID can be the version too.
+func renamed(id, salt string) string {
+	const fifteenDigits = 1e14
+	n, err := strconv.ParseUint(id, 10, 64)
+	if err != nil || n >= fifteenDigits || strconv.FormatUint(n, 10) != id {
+		return disguise(id, salt)
+	}
+	hash := schemas.HashOf(salt)
+	return strconv.FormatUint(fifteenDigits+binary.BigEndian.Uint64(hash[:])%(8*fifteenDigits)+n, 10)
+}
 
 // disguise makes another ID of the same kind: a number, a UUID, or one with the same prefix.
 func disguise(id, salt string) string {

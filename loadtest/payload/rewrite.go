@@ -4,6 +4,7 @@ package payload
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,10 +13,12 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// value is one string or number of a body, and the key nearest before it.
+// value is one string or number of a body, with its key and the key of the object that holds it.
 type value struct {
-	key, text string
-	number    bool
+	parent, key, text string
+	number            bool
+	// isKey is set where the text is itself a key.
+	isKey bool
 }
 
 // edit returns a value's new text. A number must stay one.
@@ -26,8 +29,14 @@ func isJSON(body []byte) bool {
 	return len(body) > 0 && (body[0] == '{' || body[0] == '[')
 }
 
+// isValidJSON tells JSON from text that begins like it, as "[Shop] Your code" does.
+func isValidJSON(body []byte) bool {
+	return isJSON(body) && json.Valid(bytes.TrimPrefix(body, []byte("\ufeff")))
+}
+
+// isForm does not take base64 for one.
 func isForm(body []byte) bool {
-	return bytes.IndexByte(body, '=') > 0 && !bytes.ContainsAny(bytes.TrimSpace(body), " \n\"<")
+	return bytes.IndexByte(bytes.TrimRight(body, "=\r\n"), '=') > 0 && !bytes.ContainsAny(bytes.TrimSpace(body), " \n\"<")
 }
 
 // rewrite edits a copy of JSON or a form, plain or multipart. It returns any other body as it is.
@@ -47,15 +56,21 @@ func rewrite(body []byte, change edit) []byte {
 func rewriteJSON(text string, change edit) []byte {
 	const roomForLongerIDs = 64
 	out, copied, key := make([]byte, 0, len(text)+roomForLongerIDs), 0, ""
+	outer := []string{""} // the key of each open object
 	for i := 0; i < len(text); {
-		start, v := i, value{key: key}
+		start, v := i, value{parent: outer[len(outer)-1], key: key}
 		switch c := text[i]; {
 		case c == '"':
 			i, v.text = stringAt(text, i)
-			if isKey(text[i:]) {
+			if v.isKey = isKey(text[i:]); v.isKey {
 				key = v.text
-				continue
 			}
+		case c == '{':
+			i, outer = i+1, append(outer, key)
+			continue
+		case c == '}' && len(outer) > 1:
+			i, key, outer = i+1, v.parent, outer[:len(outer)-1]
+			continue
 		case c == '-' || isDigit(c):
 			for i++; i < len(text) && (isDigit(text[i]) || strings.IndexByte(".eE+-", text[i]) >= 0); {
 				i++
@@ -107,13 +122,17 @@ func stringAt(text string, start int) (end int, content string) {
 func rewriteForm(text string, change edit) []byte {
 	pairs := strings.Split(text, "&")
 	for i, pair := range pairs {
-		name, raw, _ := strings.Cut(pair, "=")
+		name, raw, named := strings.Cut(pair, "=")
+		if !named {
+			pairs[i] = change(value{text: pair})
+			continue
+		}
 		old, err := url.QueryUnescape(raw)
 		if err != nil {
 			old = raw
 		}
 		var changed string
-		if isJSON([]byte(old)) {
+		if isValidJSON([]byte(old)) {
 			changed = string(rewriteJSON(old, change))
 		} else {
 			changed = change(value{key: name, text: old})

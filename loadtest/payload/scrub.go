@@ -3,6 +3,7 @@ package payload
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -24,13 +25,22 @@ var (
 // words under keys such as id, type and status. Where the event's ID or object is made of any other
 // value, such as an address, that becomes a pseudonym that follows from salt.
 func Scrub(e *schemas.Event, salt string) []byte {
-	if !isJSON(e.Payload) && !isForm(e.Payload) && !isMultipart(e.Payload) {
+	if !isValidJSON(e.Payload) && (isJSON(e.Payload) || !isForm(e.Payload) && !isMultipart(e.Payload)) {
 		return []byte(Mask(string(e.Payload)))
 	}
 	names := slices.Concat(idParts(e.ID), idParts(e.ObjectID))
 	words := append(strings.Split(e.Type, "."), e.Type, e.Tenant, e.ObjectKind, redact.Mark)
+	if e.Version.Known { // a form spells a count as text
+		words = append(words, strconv.FormatInt(e.Version.Value, 10))
+	}
 	scrubbed := rewrite(e.Payload, func(v value) string {
-		personal := personalKey.MatchString(v.key)
+		if v.isKey {
+			if strings.IndexByte(v.text, '@') > 0 {
+				return disguise(v.text, salt)
+			}
+			return v.text
+		}
+		personal := personalKey.MatchString(v.key) || personalKey.MatchString(v.parent)
 		switch {
 		case !personal && (v.number || slices.Contains(words, v.text) || isTime(v)):
 			return v.text
