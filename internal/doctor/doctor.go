@@ -100,7 +100,11 @@ func once(transport http.RoundTripper) *http.Client {
 }
 
 func (e *exam) ingress(ctx context.Context) ([]Finding, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(e.Ingress, "/")+"/readyz", nil)
+	address := strings.TrimRight(e.Ingress, "/") + "/readyz"
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -119,6 +119,9 @@ func TestTheIngressIsAskedForItsHealthAndItsTime(t *testing.T) {
 		report.add("ingress", health...)
 		report.add("clock", clock...)
 		wantPrinted(t, report, c.want...)
+		e.Ingress = strings.TrimPrefix(server.URL, "http://") // as ingress.listen has it
+		health, _ = e.ingress(t.Context())
+		wantPrinted(t, health, "at "+e.Ingress+`($|\s|: 503)|`+e.Ingress+"/readyz answers")
 		server.Close()
 		health, _ = e.ingress(t.Context())
 		wantPrinted(t, health, "FAIL .*nothing answers", "start the ingress")

@@ -128,3 +128,13 @@ func TestAPasswordInTheURLIsNotSent(t *testing.T) {
 	report, _ := Check(t.Context(), endpoint)
 	wantPrinted(t, report, "ok +unsigned", "ok +forged")
 }
+
+func TestShopifysProbeIsNoOrder(t *testing.T) {
+	unsigned, forged, _, err := probes(providers.Config{Provider: "shopify"}, "http://127.0.0.1/orders/paid")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if bodies := string(unsigned.Body) + string(forged.Body); strings.Contains(bodies, "line_items") || strings.Count(bodies, probeType) != 2 {
+		t.Errorf("got %s", bodies)
+	}
+}

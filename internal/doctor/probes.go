@@ -32,6 +32,10 @@ func probes(like providers.Config, address string) (unsigned, forged *providers.
 			return nil, nil, 0, err
 		}
 		sample := providers.Sample{ID: "hookline_check_" + rand.Text(), Type: probeType}
+		if cfg.Provider == "shopify" {
+			// Its type is only in a header, which an app with a route for each topic never reads, and its sample is a paid order.
+			sample.Body = []byte(`{"type":"` + probeType + `"}`)
+		}
 		signed := source.Sample(sample, address)
 		if unsigned == nil {
 			unsigned, forged, deadline = source.Sample(sample, address), signed, source.Deadline
