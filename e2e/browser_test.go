@@ -201,3 +201,16 @@ func TestTheConsoleInChromium(t *testing.T) {
 	b.do(chromedp.KeyEvent("ga"))
 	b.shows("discard", "2 dead letters")
 }
+
+func TestTheFailureRateLeadsToRequestsThatWereNotStored(t *testing.T) {
+	d := newDesk(t).start()
+	d.Run("sql", "INSERT INTO deliveries (received_at, source, outcome, reason, count) SELECT now(), 'billing', 'unavailable', 'kafka_timeout', 1")
+	b := newBrowser(t)
+	b.signIn(d, viewerToken)
+	b.click(".metric > a", "Failure rate", 1)
+	harness.Eventually(t, "a search", func() bool { return strings.Contains(b.eval("location.hash"), "outcome") })
+	if address := b.eval("location.hash"); !strings.Contains(address, "outcome=unavailable") {
+		t.Fatalf("it leads to %s", address)
+	}
+	b.shows("kafka_timeout")
+}

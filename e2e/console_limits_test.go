@@ -26,7 +26,7 @@ func TestAnActionDoesNoMoreThanThePageShowed(t *testing.T) {
 	d.await("/api/event?id=evt_ok", "event.event_id", `"evt_ok"`)
 	d.refuses("/api/event/replay", `{"id":"evt_ok","processor":"picky","request_id":"one"}`, "has()")
 
-	d.editConfig(func(text string) string { return text[:strings.Index(text, "  picky:")] })
+	d.editConfig(func(text string) string { before, _, _ := strings.Cut(text, "  picky:"); return before })
 	d.serve("processors")
 	d.receive("evt_a", "invoice.paid", "in_1", "")
 	d.receive("evt_b", "invoice.paid", "in_2", "")

@@ -40,12 +40,13 @@ function metric(o, {label, value, about, href, alarming, lacking, ...drawn}) {
 const key = (tone, ...text) => h('span.key', h(`i.dot.${tone}`), text);
 
 function trafficMetrics(o) {
-  const {total = {}, steps = []} = o.traffic ?? {};
+  const {total = {}, steps = [], sources = []} = o.traffic ?? {};
   const step = (Date.parse(steps[1]?.at) - Date.parse(steps[0]?.at)) / 1000;
   // The last step is still filling, and would draw as a fall in traffic.
   const perMinute = point => point === steps.at(-1) ? null : point.deliveries * 60 / step;
   const shared = {points: steps, lacking: !o.traffic && 'ClickHouse'};
   const failing = ratio(total.failed_calls, total.calls);
+  const refused = sources.some(s => s.unavailable) ? 'unavailable' : 'rejected';
   return [
     metric(o, {
       ...shared, label: 'Volume', value: number(total.deliveries), about: 'deliveries, charted per minute', href: to('events'),
@@ -54,7 +55,7 @@ function trafficMetrics(o) {
     metric(o, {
       ...shared, label: 'Failure rate', value: percent(failing), alarming: failing > 0.02,
       about: [key('bad', 'of calls'), key('warn', percent(ratio(total.failed_deliveries, total.deliveries)), ' of deliveries')],
-      href: to('events', {outcome: !total.failed_calls && total.failed_deliveries ? 'rejected' : 'failed', since: o.since}), format: percent, floor: 0.04,
+      href: to('events', {outcome: !total.failed_calls && total.failed_deliveries ? refused : 'failed', since: o.since}), format: percent, floor: 0.04,
       series: [
         {name: 'Calls', tone: 'bad', value: p => ratio(p.failed_calls, p.calls)},
         {name: 'Deliveries', tone: 'warn', value: p => ratio(p.failed_deliveries, p.deliveries)},
