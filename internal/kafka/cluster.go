@@ -73,6 +73,8 @@ func (c *Cluster) Client(role string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
 		kgo.ProducerBatchMaxBytes(int32(c.cfg.MaxMessageBytes)),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		// No consumer here has enough partitions to gain by one, and Close races with a first fetch over it.
+		kgo.DisableFetchSessions(),
 	}, c.security, opts)...)
 	if err != nil {
 		return nil, fmt.Errorf("kafka client: %w", err)

@@ -122,7 +122,7 @@ func (c *Cluster) Watch(ctx context.Context, changed func(Facts)) error {
 	if err != nil {
 		return err
 	}
-	client, err := c.Client("control", shortLived, kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+	client, err := c.Client("control", kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{c.Topics.Control(): {0: kgo.NewOffset().At(next)}}))
 	if err != nil {
 		return err

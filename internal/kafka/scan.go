@@ -13,10 +13,6 @@ import (
 // scanPatience is how long a scan waits for a record that it knows to exist. It outlasts a leader election.
 const scanPatience = 30 * time.Second
 
-// shortLived is for a consumer that may be closed just after it is made. franz-go's Close then races
-// with the first fetch over the fetch session, which such a consumer has no use for.
-var shortLived = kgo.DisableFetchSessions()
-
 // Scan yields a topic's committed records, from the start to where it ends now. Each partition's
 // come in order. After an error it yields no more.
 func (c *Cluster) Scan(ctx context.Context, topic string) iter.Seq2[*kgo.Record, error] {
@@ -55,7 +51,7 @@ func (c *Cluster) scan(ctx context.Context, topic string, from, to []int64, yiel
 		return nil
 	}
 	// The last offset can be a transaction's marker, so markers must be seen too.
-	client, err := c.Client("scan", shortLived, kgo.KeepControlRecords(), kgo.FetchMaxBytes(8<<20), kgo.FetchMaxWait(100*time.Millisecond),
+	client, err := c.Client("scan", kgo.KeepControlRecords(), kgo.FetchMaxBytes(8<<20), kgo.FetchMaxWait(100*time.Millisecond),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()))
 	if err != nil {
 		return err
