@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -59,4 +60,43 @@ func TestFaultsThatKafkaShowsAreNamed(t *testing.T) {
 
 	broker.Stop()
 	wantPrinted(t, Examine(t.Context(), patient), "FAIL +kafka .*"+broker.Config.Brokers[0], "skip +topics +needs kafka")
+}
+
+func TestAnOpenBreakerLagAndARemovedProcessorAreNamed(t *testing.T) {
+	cluster := harness.Cluster(t, harness.Kafka(t), "failing", "slow", "gone")
+	for name, status := range map[string]schemas.PartitionStatus{
+		"failing": {BreakerOpenedAt: time.Now()},
+		"slow":    {Waiting: 7, OldestWaiting: time.Now().Add(-20 * time.Minute)},
+	} {
+		owner := func(ctx, _ context.Context, member *kafka.Member, partition int32) {
+			for ; partition == 0 && ctx.Err() == nil; kafka.Sleep(ctx, time.Second) {
+				status.At = time.Now()
+				_ = member.Commit(ctx, kafka.Offset{Topic: cluster.Topics.Events(), Metadata: status.Metadata()}) // or the next one
+			}
+		}
+		left := make(chan error)
+		go func() {
+			left <- cluster.Join(t.Context(), kafka.Group{Name: cluster.Topics.ProcessorGroup(name), Topic: cluster.Topics.Events(), Work: owner})
+		}()
+		t.Cleanup(func() { <-left })
+	}
+	e := &exam{Patient: Patient{Cluster: cluster, Processors: map[string]engine.Config{"failing": {}, "slow": {}}}}
+	var report Report
+	harness.Eventually(t, "both owners have reported", func() bool {
+		findings, _ := e.processors(t.Context())
+		report = nil
+		report.add("processors", findings...)
+		return len(findings) == 3 && !strings.Contains(findings[0].Saw+findings[1].Saw, "no process")
+	})
+	wantPrinted(t, report, "FAIL +processors +processor failing has a failing handler",
+		"WARN +processors +processor slow is 2\\dm.* behind, with 0 unread and 7 waiting", "WARN +processors +processor gone is not in the config.*hookline forget gone")
+}
+
+func TestClickHousesClockIsCompared(t *testing.T) {
+	e := &exam{}
+	e.compare("ClickHouse", time.Now().Add(time.Hour), time.Now(), time.Millisecond)
+	findings, _ := e.clock(t.Context())
+	var report Report
+	report.add("clock", findings...)
+	wantPrinted(t, report, "FAIL +clock +the clock of ClickHouse is .* ahead of", "NTP")
 }
