@@ -39,6 +39,12 @@ func (in *Ingress) drainSegment(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if segment.Unreadable != nil {
+		in.detour.damaged.Add(1)
+		in.log.Error("a spool file cannot be read: later ones go ahead, and it is tried again at the next start", "file", segment.Path, "error", segment.Unreadable)
+		in.detour.SetAside(segment.Held)
+		return nil
+	}
 	l := in.store.link.Load()
 	if l == nil {
 		return errUnlinked
@@ -69,9 +75,14 @@ func (in *Ingress) drainSegment(ctx context.Context) error {
 	}
 	if segment.Damaged {
 		in.detour.damaged.Add(1)
-		in.log.Error("part of a spool file is unreadable, so events may be lost: the rest is stored, and the file is kept as *.damaged", "file", segment.Path)
+		in.log.Error("a spool file is damaged or gone, so events may be lost: the rest is stored, and the file is kept as *.damaged",
+			"file", segment.Path, "held", segment.Held, "stored", len(records))
 	}
-	return in.detour.Remove(segment)
+	if err := in.detour.Remove(segment); err != nil { // as on a disk that has turned read-only
+		in.log.Error("a drained spool file cannot be removed: the next start sends its events again, as duplicates", "file", segment.Path, "error", err)
+		in.detour.SetAside(max(segment.Held-len(records), 0))
+	}
+	return nil
 }
 
 func produceAll(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
@@ -109,27 +120,29 @@ func (in *Ingress) awaitDrained(ctx context.Context) {
 const reportEvery = 5 * time.Second
 
 // reportSpool tells the alerts role what the spool holds. If this process dies, its last report ages
-// and alerts. It runs until ctx ends, and reports once more.
+// and alerts. So an empty spool is reported too: it may fill and be left behind within one outage of Kafka.
+// It runs until ctx ends, and then reports once more, or withdraws the report if nothing is left.
 func (in *Ingress) reportSpool(ctx context.Context) {
 	cluster, key := in.store.cluster, schemas.ControlSpool+in.detour.ID
 	host, _ := os.Hostname() // the folder alone still helps
-	// An earlier process may have left a report.
-	for reported, last := true, false; !last; {
+	var reportedEmpty time.Time
+	for last := false; !last; {
 		last = !kafka.Sleep(ctx, reportEvery)
-		depth := in.detour.Depth()
+		depth, damaged := in.detour.Depth(), in.detour.DamagedFiles()
+		empty := depth.Values == 0 && damaged == 0
 		// During a growth there is no link, and Kafka is up.
 		unreachable := !cluster.IsMigrated() || in.kafkaDown.Load() && in.store.link.Load() != nil && !last
-		if depth.Values == 0 && !reported || unreachable {
+		if empty && !last && time.Since(reportedEmpty) < schemas.SpoolHeartbeat || unreachable {
 			continue
 		}
 		writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastRowsTimeout)
-		if depth.Values == 0 {
-			reported = cluster.Delete(writing, key) != nil
-		} else {
-			reported = true
-			_ = kafka.Put(writing, cluster, key, schemas.Spool{ // the next one will do
-				At: time.Now(), Host: host, Dir: in.cfg.SpoolDir, Events: depth.Values, Bytes: depth.Bytes, Limit: int64(in.cfg.SpoolSize), Oldest: depth.Oldest,
-			})
+		report := schemas.Spool{
+			At: time.Now(), Host: host, Dir: in.cfg.SpoolDir, Events: depth.Values, Bytes: depth.Bytes, Limit: int64(in.cfg.SpoolSize), Oldest: depth.Oldest, Damaged: damaged,
+		}
+		if reportedEmpty = (time.Time{}); empty && last {
+			_ = cluster.Delete(writing, key) // the next ingress on this folder replaces what stays
+		} else if kafka.Put(writing, cluster, key, report) == nil && empty {
+			reportedEmpty = report.At
 		}
 		cancel()
 	}

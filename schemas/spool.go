@@ -2,8 +2,11 @@ package schemas
 
 import "time"
 
-// ControlSpool keys end in a spool's ID, and hold a [Spool]. A tombstone says that it has drained.
+// ControlSpool keys end in a spool's ID, and hold a [Spool]. A tombstone says that its ingress stopped and left it empty.
 const ControlSpool = "spool/"
+
+// SpoolHeartbeat is how often a spool that is empty is reported.
+const SpoolHeartbeat = time.Minute
 
 // Spool is what an ingress reports every few seconds while it has events on disk and can reach Kafka.
 type Spool struct {
@@ -14,4 +17,6 @@ type Spool struct {
 	Bytes  int64     `json:"bytes"`
 	Limit  int64     `json:"limit"`
 	Oldest time.Time `json:"oldest"`
+	// Damaged counts the *.damaged files in Dir.
+	Damaged int `json:"damaged,omitempty"`
 }

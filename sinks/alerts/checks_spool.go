@@ -19,7 +19,18 @@ func spoolWaiting(ctx context.Context, l *look) ([]finding, error) {
 	var found []finding
 	for id, spool := range spools {
 		age, silence, share := l.now.Sub(spool.Oldest), l.now.Sub(spool.At), Rate(spool.Bytes)/Rate(max(spool.Limit, 1))
-		if age <= l.Age && share <= l.Rate || silence > l.Window {
+		if silence > l.Window {
+			continue
+		}
+		if spool.Damaged > 0 {
+			found = append(found, finding{Subject{Key: id + "/damaged"}, fmt.Sprintf("the ingress on %s could not read all of its spool, so acknowledged events may be lost: recover them, then delete %s/*.damaged",
+				spool.Host, spool.Dir)})
+		}
+		if spool.Events == 0 && silence > max(l.Age, 3*schemas.SpoolHeartbeat) {
+			found = append(found, finding{Subject{Key: id}, fmt.Sprintf("the ingress on %s has been silent for %s, and may have left acknowledged events in %s: start an ingress on that folder",
+				spool.Host, brief(silence), spool.Dir)})
+		}
+		if spool.Events == 0 || age <= l.Age && share <= l.Rate {
 			continue
 		}
 		next := "see its log for why Kafka does not take them"

@@ -24,3 +24,17 @@ func TestASpoolThatIsOldFullOrAbandonedIsAnAlert(t *testing.T) {
 	summaries := sees(t, newAlerts(t, cluster, nowhere(t), "").newRound(t.Context(), now), "spool", nil, "abandoned", "filling", "stuck")
 	contains(t, summaries, "on stuck has 7 acknowledged events in /spool, the oldest for 1h", "80% full", "silent for 1h: start an ingress")
 }
+
+func TestAnEmptySpoolIsAnAlertOnlyIfItIsDamagedOrItsIngressVanished(t *testing.T) {
+	cluster, now := harness.Cluster(t, harness.Kafka(t)), time.Now()
+	for id, spool := range map[string]schemas.Spool{
+		"idle":     {At: now.Add(-2 * schemas.SpoolHeartbeat)},
+		"torn":     {At: now, Damaged: 1},
+		"vanished": {At: now.Add(-time.Hour)},
+	} {
+		spool.Host, spool.Dir, spool.Limit = id, "/spool", 100
+		must(t, kafka.Put(t.Context(), cluster, schemas.ControlSpool+id, spool))
+	}
+	summaries := sees(t, newAlerts(t, cluster, nowhere(t), "").newRound(t.Context(), now), "spool", nil, "torn/damaged", "vanished")
+	contains(t, summaries, "delete /spool/*.damaged", "silent for 1h, and may have left")
+}

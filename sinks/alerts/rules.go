@@ -40,8 +40,8 @@ var builtIn = []rule{
 		Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.02, MinVolume: 20, MinFailures: 5}},
 	{name: "ingress_5xx", check: ingressErrors("unavailable", "were not stored and got a 5xx: see deliveries.reason, and check Kafka"), analytic: true,
 		Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.02, MinVolume: 20, MinFailures: 5}},
-	// A spool fills and empties within seconds over a leader election or a growth.
-	{name: "spool", check: spoolWaiting, Tuning: Tuning{Age: 2 * time.Minute, Rate: 0.5, Window: 7 * 24 * time.Hour}},
+	// A spool fills and empties within seconds over a leader election or a growth. After an outage, its report takes a moment.
+	{name: "spool", check: spoolWaiting, Tuning: Tuning{For: new(30 * time.Second), Age: 2 * time.Minute, Rate: 0.5, Window: 7 * 24 * time.Hour}},
 	{name: "partition_stopped", check: perProcessor(partitionStopped)},
 	{name: "breaker_open", check: perProcessor(breakerOpen), Tuning: Tuning{For: new(30 * time.Second)}},
 	{name: "processor_failures", check: processorFailures, analytic: true, causes: []string{"breaker_open"},

@@ -98,6 +98,11 @@ func (s *Spool) commit(g *group) {
 	s.gathering = nil
 	s.mu.Unlock()
 
+	if s.file != nil {
+		if _, err := os.Stat(s.file.Name()); err != nil { // a deleted file would still take the write and the fsync
+			s.closeFile()
+		}
+	}
 	fresh, size := s.file == nil, int64(len(g.data))
 	err := s.write(g.data)
 

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,6 +28,7 @@ const (
 	// A segment is read whole, and is what a crash while draining sends twice.
 	segmentBytes = 4 << 20
 	suffix       = ".spool"
+	keptSuffix   = ".damaged"
 )
 
 // Spool is one process's queue. One goroutine may take from it, and any number append.
@@ -90,10 +92,13 @@ func (s *Spool) load() error {
 			continue
 		}
 		c, size, err := s.read(number)
-		if err != nil {
+		found := &segment{number: number, values: int64(len(c.values)), bytes: size, oldest: c.oldest}
+		if errors.Is(err, errNewerFormat) {
 			return err
+		} else if err != nil { // it shows in the depth as one value, and is tried again in its turn
+			found.values, found.oldest = 1, time.Now()
 		}
-		s.queued = append(s.queued, &segment{number: number, values: int64(len(c.values)), bytes: size, oldest: c.oldest})
+		s.queued = append(s.queued, found)
 		s.written, s.next = s.written+size, number+1
 	}
 	return nil
@@ -148,9 +153,12 @@ func (s *Spool) Queued(number int64) bool { return number > 0 && number >= s.fir
 // Segment is the oldest part of the queue.
 type Segment struct {
 	Values [][]byte
-	// Damaged is set if the file held something unreadable beside Values.
+	// Damaged is set if the file held something unreadable beside Values, or has been cut short or deleted.
 	Damaged bool
-	Path    string
+	// Unreadable is why a file that may be whole gave no values. Held is how many it should have.
+	Unreadable error
+	Held       int
+	Path       string
 }
 
 // Oldest waits for a segment. It is the same one until [Spool.Remove] or [Spool.SetAside].
@@ -169,15 +177,28 @@ func (s *Spool) Oldest(ctx context.Context) (Segment, error) {
 		s.seal()
 	}
 	c, _, err := s.read(oldest.number)
-	return Segment{Values: c.values, Damaged: c.damaged, Path: s.path(oldest.number)}, err
+	taken := Segment{Values: c.values, Held: int(oldest.values), Path: s.path(oldest.number)}
+	switch {
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE): // no fault of the file's
+		return Segment{}, err
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		taken.Unreadable = err
+	default:
+		taken.Damaged = c.damaged || len(c.values) < taken.Held
+	}
+	return taken, nil
 }
 
-// Remove deletes the oldest segment. A damaged one is kept under another name, for a person to read.
+// Remove deletes the oldest segment. A damaged one is kept under another name, for a person to read;
+// an empty file stands for one that has gone.
 func (s *Spool) Remove(oldest Segment) (err error) {
 	if oldest.Damaged {
-		err = os.Rename(oldest.Path, fmt.Sprintf("%s.%d.damaged", oldest.Path, time.Now().Unix()))
-	} else {
-		err = os.Remove(oldest.Path)
+		kept := fmt.Sprintf("%s.%d%s", oldest.Path, time.Now().Unix(), keptSuffix)
+		if err = os.Rename(oldest.Path, kept); errors.Is(err, fs.ErrNotExist) {
+			err = os.WriteFile(kept, nil, 0o600)
+		}
+	} else if err = os.Remove(oldest.Path); errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
 	if err == nil {
 		s.mu.Lock()
@@ -185,6 +206,12 @@ func (s *Spool) Remove(oldest Segment) (err error) {
 		s.written -= s.pop().bytes
 	}
 	return err
+}
+
+// DamagedFiles counts the files that [Spool.Remove] has kept and nobody has deleted.
+func (s *Spool) DamagedFiles() int {
+	files, _ := os.ReadDir(s.dir) // a folder that cannot be read fails the appends too
+	return len(slices.DeleteFunc(files, func(file fs.DirEntry) bool { return !strings.HasSuffix(file.Name(), keptSuffix) }))
 }
 
 // SetAside passes over the oldest segment, of which some values are left. It stays on disk and in
@@ -217,7 +244,7 @@ func (s *Spool) Depth() Depth {
 	defer s.mu.Unlock()
 	depth := Depth{Bytes: s.written}
 	for _, held := range slices.Concat(s.setAside, s.queued) {
-		if depth.Values += held.values; depth.Oldest.IsZero() {
+		if depth.Values += held.values; depth.Oldest.IsZero() && held.values > 0 {
 			depth.Oldest = held.oldest
 		}
 	}
