@@ -55,3 +55,35 @@ func TestAGrowthCanBeCancelledAndMendsACountChangedByHand(t *testing.T) {
 		t.Errorf("%d calls for 40 events that are neither duplicate nor stale", calls)
 	}
 }
+
+func TestAGrowthMendsCountsThatWereAllChangedByHand(t *testing.T) {
+	t.Parallel()
+	handler := harness.NewRecorder(t, nil)
+	f := newFleet(t, fmt.Sprintf("app: {on_stale: deliver, http: {url: %q, secret: %s}}", handler.URL, handlerSecret))
+	storeAll := func() {
+		running := f.serve()
+		for object := range 20 {
+			f.store(versioned(fmt.Sprint("evt_", object), fmt.Sprint("cus_", object), 1))
+		}
+		f.drain()
+		if err := running.Stop(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	storeAll()
+	for _, topic := range []string{f.cluster.Topics.Events(), f.cluster.Topics.State("app")} {
+		if _, err := f.cluster.Admin.UpdatePartitions(t.Context(), 12, topic); err != nil {
+			t.Fatal(err)
+		}
+		harness.Eventually(t, "the new partitions", func() bool {
+			ends, _ := f.cluster.Ends(t.Context(), topic)
+			return len(ends) == 12
+		})
+	}
+	f.Run("grow", "12", "--yes")
+	f.cluster = harness.Cluster(t, f.broker)
+	storeAll()
+	if calls := len(handler.Calls()); calls != 20 {
+		t.Errorf("%d calls for 20 events that came twice", calls)
+	}
+}

@@ -36,12 +36,12 @@ func (o *Ops) PlanGrowth(ctx context.Context, to int32) (schemas.Growth, error) 
 		return schemas.Growth{}, explained(err)
 	}
 	growth := schemas.Growth{From: events.Partitions, To: to}
+	layouts := map[string]stateLayout{}
 	for name := range o.processors {
-		state, err := o.cluster.Describe(ctx, o.cluster.Topics.State(name))
-		if err != nil {
+		if layouts[name], err = o.stateLayout(ctx, name); err != nil {
 			return growth, explained(err)
 		}
-		growth.From = min(growth.From, state.Partitions)
+		growth.From = min(growth.From, layouts[name].builtFor)
 	}
 	growth.Late = growth.From != events.Partitions
 	if to < events.Partitions || to%growth.From != 0 || to > mostPartitions {
@@ -49,7 +49,42 @@ func (o *Ops) PlanGrowth(ctx context.Context, to int32) (schemas.Growth, error) 
 		return growth, fmt.Errorf("the state is split %d ways and topic %s has %d partitions: choose a larger multiple of %[1]d up to %[4]d, such as %d",
 			growth.From, events.Name, events.Partitions, mostPartitions, next)
 	}
+	for name, layout := range layouts {
+		if layout.builtFor != to && layout.inUse > growth.From {
+			return growth, fmt.Errorf("processor %s has read events in partitions that were added by hand, and a copy of the old state would overwrite theirs: see docs/operations.md#partitions", name)
+		}
+	}
 	return growth, nil
+}
+
+// stateLayout is how a processor's state is split. Its topic's count does not tell, if someone has raised that too.
+type stateLayout struct {
+	builtFor int32
+	// inUse is one more than the last partition in which an event has been read.
+	inUse int32
+}
+
+func (o *Ops) stateLayout(ctx context.Context, processor string) (stateLayout, error) {
+	topic, err := o.cluster.Describe(ctx, o.cluster.Topics.State(processor))
+	if err != nil {
+		return stateLayout{}, err
+	}
+	positions := map[int32]schemas.Position{}
+	for record, err := range o.cluster.Scan(ctx, topic.Name) {
+		if err == nil && len(record.Key) > 0 && record.Key[0] == schemas.StatePosition {
+			positions[record.Partition], err = schemas.ParsePosition(record.Value)
+		}
+		if err != nil {
+			return stateLayout{}, err
+		}
+	}
+	layout := stateLayout{builtFor: topic.Partitions}
+	for number, position := range positions {
+		if layout.builtFor = min(layout.builtFor, position.Partitions); position.Next > 0 {
+			layout.inUse = max(layout.inUse, number+1)
+		}
+	}
+	return layout, nil
 }
 
 // Grow adds partitions while every role runs. With a whole multiple, each new partition takes its
