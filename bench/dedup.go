@@ -65,7 +65,7 @@ type drain struct {
 }
 
 // run times a contender by its committed output, from a quarter of it, when a JIT is warm, to 95%,
-// before any partition has run dry. It then checks every decision.
+// before any partition has run dry. It then counts every decision and record.
 func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []byte) error, start func() (*program, error)) ([]figure, error) {
 	if err := d.renew(ctx, d.output, attempts); err != nil {
 		return nil, err
@@ -118,10 +118,19 @@ func (d drain) check(ctx context.Context, attempts string, total int, count func
 		}
 		return got[schemas.AttemptSucceeded]+got[schemas.AttemptDuplicate]+got[schemas.AttemptStale] >= total, nil
 	})
-	if !maps.Equal(got, d.want) {
+	if err != nil || !maps.Equal(got, d.want) {
 		return errors.Join(err, fmt.Errorf("decided %v, and the backlog holds %v", got, d.want))
 	}
-	return err
+	written := 0
+	for _, err := range d.cluster.Scan(ctx, d.output) {
+		if written++; err != nil {
+			return err
+		}
+	}
+	if written != d.want[schemas.AttemptSucceeded] {
+		return fmt.Errorf("wrote %d records for %d events", written, d.want[schemas.AttemptSucceeded])
+	}
+	return nil
 }
 
 // renew empties topics by making them again.

@@ -12,7 +12,7 @@ import (
 )
 
 // writeAhead is how much output is gathered before it is written into the open transaction. Holding
-// a whole checkpoint's worth would take ten times the memory.
+// a whole checkpoint's worth would take six times the memory.
 const writeAhead = 256 << 10
 
 // outputState is an [Output]'s records on their way.
@@ -34,10 +34,11 @@ type outputState struct {
 // take gives the unwritten records for the ledger to write.
 func (o *outputState) take() []*kgo.Record {
 	records := o.unwritten
-	if len(records) > 0 {
-		o.written, o.lastWritten = o.written+len(records), o.last
-		o.unwritten, o.bytes = make([]*kgo.Record, 0, len(records)), 0
+	if len(records) == 0 {
+		return nil // not the empty slice, whose room the next records will take
 	}
+	o.written, o.lastWritten = o.written+len(records), o.last
+	o.unwritten, o.bytes = make([]*kgo.Record, 0, len(records)), 0
 	return records
 }
 

@@ -50,6 +50,26 @@ func TestTheKafkaHandlerWritesEachEventOnceThroughFencing(t *testing.T) {
 	}
 }
 
+func TestABacklogWrittenAheadOfItsCheckpointsComesOutExactly(t *testing.T) {
+	r, topic := newOutputRig(t)
+	sent := events("e", 6000, 500)
+	for i := range sent {
+		sent[i].Payload = make([]byte, 8<<10)
+	}
+	r.send(sent...)
+	r.start()
+	r.await(schemas.AttemptSucceeded, len(sent))
+	harness.Eventually(t, "the output is committed", func() bool { return len(r.records(topic)) >= len(sent) })
+	ids := map[string]int{}
+	for _, record := range r.records(topic) {
+		got, err := schemas.ParseEvent(record)
+		if r.check(err); ids[got.ID] > 0 {
+			t.Fatalf("%s was written twice", got.ID)
+		}
+		ids[got.ID]++
+	}
+}
+
 func TestOutputThatItsTopicRefusesBecomesADeadLetter(t *testing.T) {
 	r, topic := newOutputRig(t)
 	r.start()
