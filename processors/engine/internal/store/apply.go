@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -43,21 +45,7 @@ func (p *Partition) Apply(records []*kgo.Record, now time.Time) error {
 			return fmt.Errorf("state record at offset %d: %w", record.Offset, err)
 		}
 	}
-	// Pebble takes sorted keys three times as fast. Of one ID's two expiries the later must win.
-	slices.SortFunc(ids, func(a, b seenID) int {
-		if order := cmp.Compare(binary.BigEndian.Uint64(a.identity[:]), binary.BigEndian.Uint64(b.identity[:])); order != 0 {
-			return order
-		}
-		return cmp.Or(bytes.Compare(a.identity[:], b.identity[:]), cmp.Compare(a.expires, b.expires))
-	})
-	value := make([]byte, binary.MaxVarintLen64)
-	for i := range ids {
-		p.remember(ids[i].identity)
-		if err := batch.Set(p.local([]byte{keyID}, ids[i].identity[:]), binary.AppendVarint(value[:0], ids[i].expires), nil); err != nil {
-			return err
-		}
-	}
-	if err := batch.Commit(pebble.NoSync); err != nil {
+	if err := errors.Join(batch.Commit(pebble.NoSync), p.addIDs(ids)); err != nil {
 		return fmt.Errorf("local state: %w", err)
 	}
 	p.next = records[len(records)-1].Offset + 1
@@ -70,6 +58,50 @@ func (p *Partition) Apply(records []*kgo.Record, now time.Time) error {
 		return p.Flush(now)
 	}
 	return nil
+}
+
+// addIDs uses a batch of their own: Pebble takes sorted keys three times as fast.
+func (p *Partition) addIDs(ids []seenID) error {
+	const bytesPerID = 40
+	batch := p.db.NewBatchWithSize(len(ids) * bytesPerID)
+	defer batch.Close()
+	value := make([]byte, binary.MaxVarintLen64)
+	ids = sorted(ids)
+	for i := range ids {
+		p.remember(ids[i].identity)
+		if err := batch.Set(p.local([]byte{keyID}, ids[i].identity[:]), binary.AppendVarint(value[:0], ids[i].expires), nil); err != nil {
+			return err
+		}
+	}
+	return batch.Commit(pebble.NoSync)
+}
+
+// sorted deals hashes, which are evenly spread, into buckets of about four by their first bits, and
+// sorts each. Of one ID's two expiries the later comes last, and so wins.
+func sorted(ids []seenID) []seenID {
+	width := bits.Len(uint(len(ids) / 4))
+	bucket := func(id *seenID) uint64 { return binary.BigEndian.Uint64(id.identity[:]) >> (64 - width) }
+	ends := make([]int32, 1<<width+1)
+	for i := range ids {
+		ends[bucket(&ids[i])+1]++
+	}
+	for b := 1; b < len(ends); b++ {
+		ends[b] += ends[b-1]
+	}
+	dealt := make([]seenID, len(ids))
+	for i := range ids {
+		next := &ends[bucket(&ids[i])]
+		dealt[*next] = ids[i]
+		*next++
+	}
+	start := int32(0)
+	for _, end := range ends {
+		slices.SortFunc(dealt[start:end], func(a, b seenID) int {
+			return cmp.Or(bytes.Compare(a.identity[:], b.identity[:]), cmp.Compare(a.expires, b.expires))
+		})
+		start = end
+	}
+	return dealt
 }
 
 func (p *Partition) apply(batch *pebble.Batch, record *kgo.Record, ids []seenID) ([]seenID, error) {

@@ -161,3 +161,18 @@ func TestTwoProcessesShareADataFolder(t *testing.T) {
 	second.want(0, 10, 0)
 	f.want(0, 10, 77)
 }
+
+func TestOfTwoPacksInOneBatchTheLaterExpiryWins(t *testing.T) {
+	f := newFixture(t)
+	var pack []byte
+	for n := range 1000 {
+		hash := id(n)
+		pack = append(pack, hash[:]...)
+	}
+	f.commit(&kgo.Record{Key: schemas.IDsKey(99, 1), Value: pack}, &kgo.Record{Key: schemas.IDsKey(77, 2), Value: pack})
+	for n := range 1000 {
+		if expires, err := f.Seen(id(n)); expires != 99 || err != nil {
+			t.Fatalf("ID %d expires at %d, %v", n, expires, err)
+		}
+	}
+}
