@@ -36,6 +36,9 @@ func (w *writer) encode(ctx context.Context, starts, ends []int64, records []*kg
 	slices.SortStableFunc(records, func(x, y *kgo.Record) int { return cmp.Compare(x.Partition, y.Partition) })
 	ctx, b.cancel = context.WithTimeout(ctx, 2*writeTimeout) // it waits for the batch before it
 	b.insert, err = w.db.prepareInsert(ctx, w.name, w.columns, b.token, func(insert driver.Batch) error {
+		if err := makeRoom(insert, records); err != nil {
+			return err
+		}
 		for _, record := range records {
 			err := w.add(insert, record)
 			if _, damaged := errors.AsType[unreadable](err); damaged && !errors.Is(err, schemas.ErrNewerFormat) {
@@ -50,6 +53,23 @@ func (w *writer) encode(ctx context.Context, starts, ends []int64, records []*kg
 		b.cancel()
 	}
 	return b, err
+}
+
+// makeRoom sizes the payload column. Left to grow by append it is copied five times over, which is
+// half of the sink's work, and the client has no other way to reserve.
+func makeRoom(insert driver.Batch, records []*kgo.Record) error {
+	for _, column := range insert.Columns() {
+		if column.Name() != "payload" {
+			continue
+		}
+		size := 0
+		for _, record := range records {
+			size += len(record.Value)
+		}
+		defer column.Reset()
+		return column.AppendRow(make([]byte, size))
+	}
+	return nil
 }
 
 // release gives back the batch's connection, whether or not it was sent.
