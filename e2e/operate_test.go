@@ -83,7 +83,10 @@ func TestAnOutagePastTheRetryScheduleMakesNoDeadLetters(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for attempt := range schemas.Attempts(record.Value) {
+			for attempt, err := range schemas.Attempts(record.Value) {
+				if err != nil {
+					t.Fatal(err)
+				}
 				if failures[attempt.EventID]++; failures[attempt.EventID] > 2 {
 					return true
 				}

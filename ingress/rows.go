@@ -111,8 +111,10 @@ func (r *rows) send(pack []byte) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.sent -= len(pack); err != nil {
-			for row := range schemas.Deliveries(pack) {
-				r.countLocked(&row)
+			for row, damaged := range schemas.Deliveries(pack) {
+				if damaged == nil {
+					r.countLocked(&row)
+				}
 			}
 		}
 	})

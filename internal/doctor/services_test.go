@@ -78,7 +78,11 @@ func TestAnOpenBreakerLagAndARemovedProcessorAreNamed(t *testing.T) {
 		go func() {
 			left <- cluster.Join(t.Context(), kafka.Group{Name: cluster.Topics.ProcessorGroup(name), Topic: cluster.Topics.Events(), Work: owner})
 		}()
-		t.Cleanup(func() { <-left })
+		t.Cleanup(func() {
+			if err := <-left; err != nil {
+				t.Error(err)
+			}
+		})
 	}
 	e := &exam{Patient: Patient{Cluster: cluster, Processors: map[string]engine.Config{"failing": {}, "slow": {}}}}
 	var report Report

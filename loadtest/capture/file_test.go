@@ -71,7 +71,10 @@ func TestReplayScalesTimeAndVolumeAndKeepsDuplicates(t *testing.T) {
 	}
 	var times []time.Duration
 	var bodies []string
-	for shot := range plan.Shots(time.Now()) {
+	for shot, err := range plan.Shots(time.Now()) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		times, bodies = append(times, shot.At), append(bodies, string(shot.Build().Body))
 	}
 	if !slices.Equal(times, []time.Duration{0, 0, 2 * time.Second, 2 * time.Second}) || plan.Count != 4 || plan.Length != 2*time.Second ||

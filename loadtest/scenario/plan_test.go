@@ -24,7 +24,10 @@ func stripeEvents(t *testing.T, s *Scenario, run string) (events []schemas.Event
 	if err != nil {
 		t.Fatal(err)
 	}
-	for shot := range plan.Shots(time.Unix(1_800_000_000, 0)) {
+	for shot, err := range plan.Shots(time.Unix(1_800_000_000, 0)) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if shot.Forged {
 			forged++
 		} else {

@@ -3,9 +3,9 @@ package engine
 import (
 	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"time"
 
 	"github.com/hookline/hookline/internal/kafka"
 )
