@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/processors/engine"
@@ -171,6 +170,6 @@ func (o *Ops) SendReplay(ctx context.Context, r *Replay, action Action) (sent in
 }
 
 func (o *Ops) replayRecord(event *schemas.Event, replay schemas.Replay, now time.Time) *kgo.Record {
-	replayed := event.Replayed(replay, uuid.Must(uuid.NewV7()).String(), now)
+	replayed := event.Replayed(replay, schemas.NewDeliveryID(now), now)
 	return replayed.Record(o.cluster.Topics.Events())
 }
