@@ -26,13 +26,6 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // faultyPipeline stores, handles and counts each event before it answers, but for one fault at its third.
 type faultyPipeline struct {
 	t       *testing.T
@@ -111,10 +104,10 @@ func TestTheAuditFindsEachFaultAndNoOther(t *testing.T) {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			p := &faultyPipeline{t: t, fault: fault, source: sourceOf(t, "stripe"), cluster: harness.Cluster(t, harness.Kafka(t)), tables: harness.ConnectClickHouse(t, harness.ClickHouse(t))}
-			must(t, p.tables.Exec(t.Context(), "CREATE TABLE events (received_at DateTime, kafka_partition UInt32, kafka_offset UInt64, event_id String) ENGINE = MergeTree ORDER BY received_at"))
+			harness.Must(t, p.tables.Exec(t.Context(), "CREATE TABLE events (received_at DateTime, kafka_partition UInt32, kafka_offset UInt64, event_id String) ENGINE = MergeTree ORDER BY received_at"))
 			checks := audit.New(p.cluster, p.tables)
 			track, err := checks.Track("app", engine.Config{OnStale: engine.Deliver})
-			must(t, err)
+			harness.Must(t, err)
 			p.handler = audit.Handler{Track: track, Source: p.source}
 			r := send(t, p.source, p, checks, func(s *scenario.Scenario) { s.Objects, s.Forged = 1, 0.2 })
 			if r.Passed != (len(want) == 0) || !slices.EqualFunc(r.Failures, want, strings.Contains) {
@@ -130,17 +123,17 @@ func send(t *testing.T, source *providers.Source, target http.Handler, checks *a
 	server := httptest.NewServer(target)
 	defer server.Close()
 	endpoint, err := traffic.NewEndpoint(source, server.URL, publicURL)
-	must(t, err)
+	harness.Must(t, err)
 	s := &scenario.Scenario{Phases: []scenario.Phase{{Duration: 12 * time.Millisecond, Rate: 1000}}}
 	s.Defaults()
 	adjust(s)
 	plan, err := s.Plan(endpoint, fmt.Sprint("run", s.Seed))
-	must(t, err)
+	harness.Must(t, err)
 	// With a retry allowed, the sender does not give up on a slow machine.
 	r, err := (&Test{
 		Sender: traffic.Sender{Plan: plan, Connections: 1, Provider: traffic.Provider{Timeout: harness.Patience, Retries: 1}},
 		Audit:  checks, Progress: report.Progress{Out: io.Discard},
 	}).Run(t.Context())
-	must(t, err)
+	harness.Must(t, err)
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/providers"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/loadtest/payload"
@@ -28,7 +29,7 @@ func sourceOf(t *testing.T, provider string) *providers.Source {
 		cfg.Auth, cfg.ID, cfg.Object = &providers.Auth{Type: "bearer"}, "json:id", "json:order.id"
 	}
 	source, err := providers.NewSource("test", cfg)
-	must(t, err)
+	harness.Must(t, err)
 	return source
 }
 
@@ -77,7 +78,7 @@ func TestEveryProviderIsSignedForgedScrubbedAndRemapped(t *testing.T) {
 func replayed(t *testing.T, source *providers.Source, header http.Header, body, run string) schemas.Event {
 	t.Helper()
 	read := func(r *providers.Request) schemas.Event {
-		must(t, source.Sign(r, time.Now()))
+		harness.Must(t, source.Sign(r, time.Now()))
 		events, _ := source.Events(nil, r, "", time.Now())
 		return events[0]
 	}
@@ -93,7 +94,7 @@ func TestAReplayIsNeitherDuplicateNorStale(t *testing.T) {
 			Provider: "custom", Secrets: []setting.Secret{setting.Secret(strings.Repeat("a", 32))}, Auth: &providers.Auth{Type: "bearer"},
 			ID: id, Object: "json:order_id", Version: "time(json:at)",
 		})
-		must(t, err)
+		harness.Must(t, err)
 		return source
 	}
 	const order = `{"order_id":"o1","user_id":"u%d","at":"2026-01-02T03:04:%02[1]dZ"}`

@@ -16,37 +16,37 @@ func TestClickHouseKeepsItsDataAndAdmitsNoStranger(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "my <data> & more")
 	server, err := embedded.StartClickHouse(t.Context(), dir, harness.Log(t))
-	must(t, err)
+	harness.Must(t, err)
 	defer func() { server.Stop() }()
 	conn := harness.ConnectClickHouse(t, server.URL)
-	must(t, conn.Exec(t.Context(), "CREATE TABLE kept ENGINE = MergeTree ORDER BY n AS SELECT 1 AS n"))
+	harness.Must(t, conn.Exec(t.Context(), "CREATE TABLE kept ENGINE = MergeTree ORDER BY n AS SELECT 1 AS n"))
 
 	address, err := url.Parse(server.URL)
-	must(t, err)
+	harness.Must(t, err)
 	stray, err := net.Dial("tcp", address.Host)
-	must(t, err)
+	harness.Must(t, err)
 	_, err = stray.Write([]byte("\xffhello"))
-	must(t, err)
-	must(t, stray.Close())
+	harness.Must(t, err)
+	harness.Must(t, stray.Close())
 	for want, user := range map[string]*url.Userinfo{"Authentication failed": url.UserPassword("hookline", "wrong"), "AST is too big": url.User("default")} {
 		address.User, address.Path = user, "/default"
 		stranger := harness.ConnectClickHouse(t, address.String())
 		if err := stranger.Exec(t.Context(), "SELECT 1"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s got %v", user.Username(), err)
 		}
-		must(t, stranger.Close())
+		harness.Must(t, stranger.Close())
 	}
 	pid := server.PID()
-	must(t, conn.Exec(t.Context(), "SELECT n FROM kept"))
+	harness.Must(t, conn.Exec(t.Context(), "SELECT n FROM kept"))
 
-	must(t, syscall.Kill(pid, syscall.SIGKILL))
+	harness.Must(t, syscall.Kill(pid, syscall.SIGKILL))
 	harness.Eventually(t, "ClickHouse to be back on its port", func() bool {
 		return server.PID() != pid && conn.Exec(t.Context(), "SELECT n FROM kept") == nil
 	})
-	must(t, conn.Close())
+	harness.Must(t, conn.Close())
 	server.Stop()
 	server, err = embedded.StartClickHouse(t.Context(), dir, harness.Log(t))
-	must(t, err)
+	harness.Must(t, err)
 	var rows uint64
 	conn = harness.ConnectClickHouse(t, server.URL)
 	defer conn.Close()

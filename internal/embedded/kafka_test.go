@@ -17,17 +17,10 @@ import (
 	"github.com/hookline/hookline/internal/harness"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func startBroker(t *testing.T, dir string) *embedded.Kafka {
 	t.Helper()
 	broker, err := embedded.StartKafka(t.Context(), dir, harness.Log(t))
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(broker.Stop)
 	return broker
 }
@@ -35,7 +28,7 @@ func startBroker(t *testing.T, dir string) *embedded.Kafka {
 func kafkaClient(t *testing.T, broker *embedded.Kafka, opts ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(append(opts, kgo.SeedBrokers(broker.Address), kgo.DefaultProduceTopic("topic"), kgo.ProducerBatchMaxBytes(64<<20))...)
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(client.Close)
 	return client
 }
@@ -43,7 +36,7 @@ func kafkaClient(t *testing.T, broker *embedded.Kafka, opts ...kgo.Opt) *kgo.Cli
 func createTopic(t *testing.T, broker *embedded.Kafka) {
 	t.Helper()
 	_, err := kadm.NewClient(kafkaClient(t, broker)).CreateTopic(t.Context(), 1, 1, nil, "topic")
-	must(t, err)
+	harness.Must(t, err)
 }
 
 // committed writes a last record, and returns the committed values before it.
@@ -52,11 +45,11 @@ func committed(t *testing.T, broker *embedded.Kafka) []string {
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
 	client := kafkaClient(t, broker, kgo.ConsumeTopics("topic"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-	must(t, client.ProduceSync(ctx, kgo.StringRecord("end")).FirstErr())
+	harness.Must(t, client.ProduceSync(ctx, kgo.StringRecord("end")).FirstErr())
 	var values []string
 	for !slices.Contains(values, "end") {
 		fetches := client.PollFetches(ctx)
-		must(t, fetches.Err())
+		harness.Must(t, fetches.Err())
 		fetches.EachRecord(func(record *kgo.Record) { values = append(values, string(record.Value)) })
 	}
 	return values[:len(values)-1]
@@ -68,7 +61,7 @@ func TestTheBrokerKeepsItsPortAndALargeRecordAcrossAStop(t *testing.T) {
 	createTopic(t, broker)
 	large := make([]byte, 33<<20)
 	_, _ = rand.Read(large)
-	must(t, kafkaClient(t, broker).ProduceSync(t.Context(), kgo.SliceRecord(large)).FirstErr())
+	harness.Must(t, kafkaClient(t, broker).ProduceSync(t.Context(), kgo.SliceRecord(large)).FirstErr())
 	broker.Stop()
 
 	again := startBroker(t, dir)
@@ -79,7 +72,7 @@ func TestTheBrokerKeepsItsPortAndALargeRecordAcrossAStop(t *testing.T) {
 		t.Errorf("got %d values, and not the one that was written", len(values))
 	}
 	info, err := os.Stat(dir)
-	must(t, err)
+	harness.Must(t, err)
 	if info.Mode().Perm() != 0o700 {
 		t.Errorf("the folder's mode is %s", info.Mode())
 	}
@@ -90,16 +83,16 @@ func TestAKilledBrokerComesBackWithItsOpenTransactionAborted(t *testing.T) {
 	createTopic(t, broker)
 	write := func(value string, commit bool) {
 		client := kafkaClient(t, broker, kgo.TransactionalID("writer"))
-		must(t, client.BeginTransaction())
-		must(t, client.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr())
+		harness.Must(t, client.BeginTransaction())
+		harness.Must(t, client.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr())
 		if commit {
-			must(t, client.EndTransaction(t.Context(), kgo.TryCommit))
+			harness.Must(t, client.EndTransaction(t.Context(), kgo.TryCommit))
 		}
 	}
 	write("before", true)
 	write("open", false)
 	killed := broker.PID()
-	must(t, syscall.Kill(killed, syscall.SIGKILL))
+	harness.Must(t, syscall.Kill(killed, syscall.SIGKILL))
 	harness.Eventually(t, "the broker to be restarted", func() bool { return broker.PID() != killed })
 
 	write("after", true)
@@ -111,7 +104,7 @@ func TestAKilledBrokerComesBackWithItsOpenTransactionAborted(t *testing.T) {
 func TestABrokerThatCannotStartSaysWhy(t *testing.T) {
 	dir := t.TempDir()
 	startBroker(t, dir).Stop()
-	must(t, os.WriteFile(filepath.Join(dir, "data", "meta.json"), []byte("{"), 0o600))
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "data", "meta.json"), []byte("{"), 0o600))
 	if _, err := embedded.StartKafka(t.Context(), dir, harness.Log(t)); err == nil || !strings.Contains(err.Error(), "meta.json") {
 		t.Errorf("got %v", err)
 	}

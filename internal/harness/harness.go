@@ -118,3 +118,11 @@ func (o *transcript) String() string {
 	defer o.mu.Unlock()
 	return string(o.text)
 }
+
+// Must ends the test if err is not nil.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

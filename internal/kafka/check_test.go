@@ -7,12 +7,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/kafka"
 )
 
 func TestOnALargerClusterOneReplicaOrAMinimumOfOneStopsTheStart(t *testing.T) {
 	brokers, err := embedded.NewBroker(kfake.NumBrokers(3))
-	check(t, err)
+	harness.Must(t, err)
 	defer brokers.Close()
 	var cfg kafka.Config
 	cfg.Defaults()
@@ -22,7 +23,7 @@ func TestOnALargerClusterOneReplicaOrAMinimumOfOneStopsTheStart(t *testing.T) {
 	events.Configs["min.insync.replicas"], attempts.Replicas = "1", 1
 	for _, spec := range []kafka.TopicSpec{events, attempts} {
 		_, err := cluster.Ensure(t.Context(), spec)
-		check(t, err)
+		harness.Must(t, err)
 	}
 	err = cluster.Migrate(t.Context(), nil)
 	for _, want := range []string{"events has min.insync.replicas=1 and needs 2", "attempts has replication.factor=1 and needs 3"} {
@@ -31,5 +32,5 @@ func TestOnALargerClusterOneReplicaOrAMinimumOfOneStopsTheStart(t *testing.T) {
 		}
 	}
 	cfg.Accept = []string{"min.insync.replicas", "replication.factor"}
-	check(t, connect(t, cfg).Migrate(t.Context(), nil))
+	harness.Must(t, connect(t, cfg).Migrate(t.Context(), nil))
 }

@@ -17,16 +17,9 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func connect(t *testing.T, cfg kafka.Config) *kafka.Cluster {
 	cluster, err := kafka.Connect(cfg, harness.Log(t))
-	check(t, err)
+	harness.Must(t, err)
 	t.Cleanup(cluster.Close)
 	return cluster
 }
@@ -51,7 +44,7 @@ func TestAWeakTopicStopsTheStartAndIsNamed(t *testing.T) {
 				if spec.Name == cfg.TopicPrefix+"."+c.topic {
 					spec.Configs[c.config] = c.value
 					_, err := cluster.Ensure(t.Context(), spec)
-					check(t, err)
+					harness.Must(t, err)
 				}
 			}
 			err := cluster.Migrate(t.Context(), []string{"ledger"})
@@ -60,7 +53,7 @@ func TestAWeakTopicStopsTheStartAndIsNamed(t *testing.T) {
 			}
 			cfg.Accept = []string{c.config}
 			if c.acceptable {
-				check(t, connect(t, cfg).Migrate(t.Context(), []string{"ledger"}))
+				harness.Must(t, connect(t, cfg).Migrate(t.Context(), []string{"ledger"}))
 			} else if cfg.Validate() == nil {
 				t.Error("the config can accept it")
 			}
@@ -71,7 +64,7 @@ func TestAWeakTopicStopsTheStartAndIsNamed(t *testing.T) {
 func TestAChangedPartitionCountIsRefused(t *testing.T) {
 	cluster := harness.Cluster(t, harness.Kafka(t), "ledger")
 	_, err := cluster.Admin.CreatePartitions(t.Context(), 1, cluster.Topics.Events())
-	check(t, err)
+	harness.Must(t, err)
 	harness.Eventually(t, "the start is refused", func() bool {
 		err := cluster.Migrate(t.Context(), []string{"ledger"})
 		return err != nil && strings.Contains(err.Error(), "has 4 partitions but "+cluster.Topics.State("ledger")+" was built for 3")
@@ -92,7 +85,7 @@ func TestRolesThatStartTogetherAgreeOnTheEarliestStart(t *testing.T) {
 	}
 	roles.Wait()
 	facts, err := connect(t, cfg).Facts(t.Context())
-	check(t, err)
+	harness.Must(t, err)
 	start, known, err := kafka.StartOf(facts, "ledger")
 	if err != nil || !known || start.Offsets[0]+start.Offsets[1]+start.Offsets[2] != 0 {
 		t.Errorf("the start is %+v, %v", start, err)
@@ -110,16 +103,16 @@ func TestAnUnreachableClusterIsNamed(t *testing.T) {
 func TestAScanEndsAtAMarkerAndLeavesOutAbortedRecords(t *testing.T) {
 	cluster := harness.Cluster(t, harness.Kafka(t))
 	client, err := cluster.Client("test", kgo.TransactionalID(string(cluster.Topics)))
-	check(t, err)
+	harness.Must(t, err)
 	defer client.Close()
 	for _, value := range []string{"aborted", "committed", "aborted"} {
-		check(t, client.BeginTransaction())
-		check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: cluster.Topics.DLQ(), Key: []byte("k"), Value: []byte(value)}).FirstErr())
-		check(t, client.EndTransaction(t.Context(), value == "committed"))
+		harness.Must(t, client.BeginTransaction())
+		harness.Must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: cluster.Topics.DLQ(), Key: []byte("k"), Value: []byte(value)}).FirstErr())
+		harness.Must(t, client.EndTransaction(t.Context(), value == "committed"))
 	}
 	var got []string
 	for record, err := range cluster.Scan(t.Context(), cluster.Topics.DLQ()) {
-		check(t, err)
+		harness.Must(t, err)
 		got = append(got, string(record.Value))
 	}
 	if strings.Join(got, " ") != "committed" {
@@ -131,14 +124,14 @@ func background(t *testing.T, run func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- run(ctx) }()
-	stop = sync.OnceFunc(func() { cancel(); check(t, <-done) })
+	stop = sync.OnceFunc(func() { cancel(); harness.Must(t, <-done) })
 	t.Cleanup(stop)
 	return stop
 }
 
 func TestAWatcherSeesFactsComeAndGo(t *testing.T) {
 	cluster := harness.Cluster(t, harness.Kafka(t))
-	check(t, kafka.Put(t.Context(), cluster, "pause/a", schemas.Pause{By: "first"}))
+	harness.Must(t, kafka.Put(t.Context(), cluster, "pause/a", schemas.Pause{By: "first"}))
 	var latest atomic.Pointer[map[string]schemas.Pause]
 	background(t, func(ctx context.Context) error {
 		return cluster.Watch(ctx, func(facts kafka.Facts) {
@@ -150,8 +143,8 @@ func TestAWatcherSeesFactsComeAndGo(t *testing.T) {
 		return func() bool { p := latest.Load(); return p != nil && len(*p) == 1 && (*p)[name].By == by }
 	}
 	harness.Eventually(t, "the first is seen", only("a", "first"))
-	check(t, kafka.Put(t.Context(), cluster, "pause/b", schemas.Pause{By: "second"}))
-	check(t, cluster.Delete(t.Context(), "pause/a"))
+	harness.Must(t, kafka.Put(t.Context(), cluster, "pause/b", schemas.Pause{By: "second"}))
+	harness.Must(t, cluster.Delete(t.Context(), "pause/a"))
 	harness.Eventually(t, "the changes are seen", only("b", "second"))
 }
 

@@ -97,7 +97,7 @@ func TestChaos(t *testing.T) {
 			b.began.Sub(start).Seconds(), i+1, f.name, mended.Sub(b.began).Seconds(), b.recovered.Sub(mended).Seconds(), acknowledged.Load())
 	}
 	calm.Store(true)
-	must(t, <-sent)
+	harness.Must(t, <-sent)
 	w.finish(r)
 	w.checkRepeats(r, blows, time.Since(start))
 	if r.Audit.Acknowledged < max(*events, 1) || len(blows) < *faultCount {
@@ -131,7 +131,7 @@ func (w *world) sender(run string, done func(enough bool) bool) *traffic.Sender 
 	s.Seed, s.Phases, s.Padding = int64(*seed), []scenario.Phase{{Duration: 24 * time.Hour, Rate: *rate}}, 0
 	s.Objects, s.Duplicates, s.Reordered, s.Forged = 20_000, 0.02, 0.05, 0.002
 	plan, err := s.Plan(w.endpoint, run)
-	must(w.t, err)
+	harness.Must(w.t, err)
 	enough := int(float64(*events) / float64(1-1.1*(s.Duplicates+s.Forged)))
 	endless := plan.Shots
 	plan.Count, plan.Length, plan.Shots = 0, 0, func(start time.Time) iter.Seq2[traffic.Shot, error] {
@@ -165,10 +165,10 @@ func (w *world) finish(r *report.Report) {
 	delete(w.members, "ingress")
 	w.awaitRecovery()
 	_, err := w.audit.Await(w.t.Context(), harness.Patience, func(int) {})
-	must(w.t, err)
+	harness.Must(w.t, err)
 	stopAll(w.of("processors", "worker")...)
 	r.Audit, err = w.audit.Check(w.t.Context())
-	must(w.t, err)
+	harness.Must(w.t, err)
 	r.Unsent = 0 // the plan had no end
 	r.Judge(scenario.Thresholds{Repeats: r.Audit.Handlers[0].Repeated.Count})
 	for _, h := range r.Audit.Handlers[1:] {
@@ -176,7 +176,7 @@ func (w *world) finish(r *report.Report) {
 			r.Fail("handler %s: %d repeated, such as %v", h.Name, h.Repeated.Count, h.Repeated.Examples)
 		}
 	}
-	must(w.t, r.Text(w.t.Output()))
+	harness.Must(w.t, r.Text(w.t.Output()))
 	if !r.Passed {
 		w.t.Errorf("the audit failed with -seed %d: add -keep FOLDER for the logs", *seed)
 	}

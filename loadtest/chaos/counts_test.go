@@ -14,9 +14,9 @@ import (
 
 func eachRow[T any](w *world, topic string, unpack func([]byte) iter.Seq2[T, error], each func(T)) {
 	for record, err := range w.cluster.Scan(w.t.Context(), topic) {
-		must(w.t, err)
+		harness.Must(w.t, err)
 		for row, err := range unpack(record.Value) {
-			must(w.t, err)
+			harness.Must(w.t, err)
 			each(row)
 		}
 	}
@@ -62,7 +62,7 @@ func (w *world) checkCounts(v *audit.Verdict) {
 	} {
 		var got uint64
 		for {
-			must(w.t, w.tables.QueryRow(w.t.Context(), "SELECT "+count.of).Scan(&got))
+			harness.Must(w.t, w.tables.QueryRow(w.t.Context(), "SELECT "+count.of).Scan(&got))
 			if int(got) >= count.want || time.Now().After(deadline) {
 				break
 			}

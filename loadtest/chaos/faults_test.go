@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/hookline/hookline/internal/harness"
 )
 
 // fault breaks something, and returns when it has mended it. Its sleeps are how long it lasts.
@@ -30,11 +32,11 @@ var faults = []fault{
 	{"kill-broker", true, func(w *world) {
 		w.brokers.Brokers[w.random.IntN(3)].Kill()
 		w.last(2*time.Second, 7*time.Second) // some come back before they are missed
-		must(w.t, w.brokers.Restart(w.t.Context()))
+		harness.Must(w.t, w.brokers.Restart(w.t.Context()))
 	}},
 	{"kill-all-brokers", true, func(w *world) {
 		w.brokers.Kill()
-		must(w.t, w.brokers.Restart(w.t.Context()))
+		harness.Must(w.t, w.brokers.Restart(w.t.Context()))
 	}},
 	{"cut-kafka", true, func(w *world) { w.cut(w.toKafka[w.random.IntN(3):]...) }},
 	{"cut-handler", true, func(w *world) { w.cut(w.toHandler) }},
@@ -47,7 +49,7 @@ var faults = []fault{
 		w.last(2*time.Second, 4*time.Second)
 	}},
 	{"kill-clickhouse", false, func(w *world) {
-		must(w.t, syscall.Kill(w.clickHouse.PID(), syscall.SIGKILL))
+		harness.Must(w.t, syscall.Kill(w.clickHouse.PID(), syscall.SIGKILL))
 		w.await("ClickHouse to be started again", func(ctx context.Context) bool { return w.tables.Ping(ctx) == nil })
 	}},
 	{"delete-state", true, func(w *world) {
@@ -131,16 +133,16 @@ func compactAndRestore(w *world) {
 		altered, err := w.cluster.Admin.AlterTopicConfigs(w.t.Context(), []kadm.AlterConfig{
 			{Op: op, Name: "segment.ms", Value: new("1000")}, {Op: op, Name: "min.cleanable.dirty.ratio", Value: new("0.0001")},
 		}, topics...)
-		must(w.t, err)
+		harness.Must(w.t, err)
 		for _, topic := range altered {
-			must(w.t, topic.Err)
+			harness.Must(w.t, topic.Err)
 		}
 	}
 	ends := map[string][]int64{}
 	for _, topic := range topics {
 		var err error
 		ends[topic], err = w.cluster.Ends(w.t.Context(), topic)
-		must(w.t, err)
+		harness.Must(w.t, err)
 	}
 	alter(kadm.SetConfig)
 	for _, topic := range topics {

@@ -35,7 +35,7 @@ type member struct {
 func (w *world) newMember(role string) *member {
 	m := &member{t: w.t, role: role, dir: filepath.Join(w.dir, fmt.Sprint(role, "-", len(w.members[role])+1)), admin: harness.FreeAddress(w.t), ingress: harness.FreeAddress(w.t)}
 	m.env = []string{"ADMIN=" + m.admin, "INGRESS=" + m.ingress, "DATABASE_URL=" + w.postgres.URL}
-	must(w.t, os.MkdirAll(m.dir, 0o700))
+	harness.Must(w.t, os.MkdirAll(m.dir, 0o700))
 	w.members[role] = append(w.members[role], m)
 	w.t.Cleanup(func() {
 		if m.Process != nil {
@@ -49,15 +49,15 @@ func (m *member) start() {
 	cmd := exec.Command(harness.Binary(m.t), "serve", "--roles", m.role, "--config", "../hookline.yaml")
 	if m.role == "worker" {
 		self, err := os.Executable()
-		must(m.t, err)
+		harness.Must(m.t, err)
 		cmd = exec.Command(self, workerArgument)
 	}
 	output, err := os.OpenFile(m.dir+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	must(m.t, err)
+	harness.Must(m.t, err)
 	defer output.Close()
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = m.dir, append(os.Environ(), m.env...), output, output
 	m.Process, err = process.Start(cmd)
-	must(m.t, err)
+	harness.Must(m.t, err)
 }
 
 func (m *member) awaitReady() {
@@ -80,7 +80,7 @@ func (m *member) fail(what string, err error) {
 	m.t.Fatalf("%s %s (%v); its log ends:\n%s", filepath.Base(m.dir), what, err, text[max(0, len(text)-3000):])
 }
 
-func (m *member) wipe() { must(m.t, os.RemoveAll(filepath.Join(m.dir, ".hookline"))) }
+func (m *member) wipe() { harness.Must(m.t, os.RemoveAll(filepath.Join(m.dir, ".hookline"))) }
 
 func startAll(members ...*member) {
 	for _, m := range members {

@@ -30,7 +30,7 @@ type wire struct {
 func newWire(t *testing.T, targets ...string) *wire {
 	w := &wire{address: harness.FreeAddress(t), targets: targets, open: map[net.Conn]bool{}}
 	listener, err := net.Listen("tcp", w.address)
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() {
 		_ = listener.Close()
 		w.cut()

@@ -83,13 +83,6 @@ type world struct {
 	audit                   *audit.Audit
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newWorld(t *testing.T, dir string, seed uint64) *world {
 	w := &world{t: t, dir: dir, random: rand.New(rand.NewPCG(seed, 0)), members: map[string][]*member{}}
 	w.startServices()
@@ -97,26 +90,26 @@ func newWorld(t *testing.T, dir string, seed uint64) *world {
 	t.Cleanup(handler.Close)
 	w.toHandler = newWire(t, handler.Listener.Addr().String())
 	routed, err := url.Parse(w.clickHouse.URL)
-	must(t, err)
+	harness.Must(t, err)
 	w.toClickHouse = newWire(t, routed.Host)
 	routed.Host = w.toClickHouse.address
 	path := filepath.Join(dir, "hookline.yaml")
-	must(t, os.WriteFile(path, fmt.Appendf(nil, configText, strings.Join(w.brokers.Routed, `", "`), sessionTimeout, routed, w.toHandler.address), 0o600))
+	harness.Must(t, os.WriteFile(path, fmt.Appendf(nil, configText, strings.Join(w.brokers.Routed, `", "`), sessionTimeout, routed, w.toHandler.address), 0o600))
 	cfg, err := config.Load(path, config.Uses{"kafka", "sources", "processors"})
-	must(t, err)
+	harness.Must(t, err)
 	cfg.Kafka.Brokers = w.brokers.Direct()
 	harness.Eventually(t, "three brokers", func() bool {
 		if w.cluster == nil {
 			w.cluster, err = kafka.Connect(cfg.Kafka, harness.Log(t))
-			must(t, err)
+			harness.Must(t, err)
 			t.Cleanup(w.cluster.Close)
 		}
 		listed, err := w.cluster.Admin.ListBrokers(t.Context())
 		return err == nil && len(listed) == 3
 	})
-	must(t, w.cluster.Migrate(t.Context(), processorNames))
+	harness.Must(t, w.cluster.Migrate(t.Context(), processorNames))
 	_, err = w.cluster.Ensure(t.Context(), w.cluster.LogSpec("clean", cfg.Kafka.Partitions))
-	must(t, err)
+	harness.Must(t, err)
 	handler.Config.Handler = w.follow(cfg)
 	handler.Start()
 	w.startMembers(cfg)
@@ -132,7 +125,7 @@ func (w *world) startServices() {
 		w.toKafka = append(w.toKafka, newWire(w.t, address))
 		return w.toKafka[len(w.toKafka)-1].address
 	})
-	must(w.t, err)
+	harness.Must(w.t, err)
 	w.t.Cleanup(w.brokers.Kill)
 	w.clickHouse = harness.PrivateClickHouse(w.t)
 	w.tables = harness.ConnectClickHouse(w.t, w.clickHouse.URL)
@@ -147,7 +140,7 @@ func (w *world) follow(cfg *config.Config) audit.Handler {
 	for _, name := range processorNames {
 		var err error
 		tracks[name], err = w.audit.Track(name, cfg.Processors[name].Engine)
-		must(w.t, err)
+		harness.Must(w.t, err)
 	}
 	tracks["kafka"].Topic = "clean"
 	tracks["postgres"].Pull = func(ctx context.Context) error {
@@ -164,7 +157,7 @@ func (w *world) follow(cfg *config.Config) audit.Handler {
 		})
 		return err
 	}
-	must(w.t, w.audit.Begin(w.t.Context()))
+	harness.Must(w.t, w.audit.Begin(w.t.Context()))
 	w.t.Cleanup(w.audit.Close)
 	return audit.Handler{Track: tracks["http"], Failures: 0.002, Poison: 0.0002}
 }
@@ -179,10 +172,10 @@ func (w *world) startMembers(cfg *config.Config) {
 	startAll(w.of(roles...)...)
 	balancer := newWire(w.t, w.members["ingress"][0].ingress, w.members["ingress"][1].ingress)
 	source, err := cfg.Sources.Source("billing")
-	must(w.t, err)
+	harness.Must(w.t, err)
 	address := source.URL("http://" + balancer.address)
 	w.endpoint, err = traffic.NewEndpoint(source, address, address)
-	must(w.t, err)
+	harness.Must(w.t, err)
 }
 
 func (w *world) of(roles ...string) (members []*member) {

@@ -24,17 +24,10 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	harness.Must(t, err)
 	return string(text)
 }
 
@@ -42,7 +35,7 @@ func store(t *testing.T, cfg kafka.Config, processor, payload string) {
 	t.Helper()
 	cluster := harness.Cluster(t, cfg, processor)
 	event := schemas.Event{ReceivedAt: time.Now(), Source: "billing", ID: payload, ObjectID: "sub_1", Origin: schemas.OriginWebhook, Payload: []byte(payload)}
-	must(t, cluster.Write(t.Context(), event.Record(cluster.Topics.Events())))
+	harness.Must(t, cluster.Write(t.Context(), event.Record(cluster.Topics.Events())))
 }
 
 func get(url string) string {
@@ -74,16 +67,16 @@ processors:
 	}
 
 	dev, err := datadir.Claim(t.Context(), folder.Dir)
-	must(t, err)
+	harness.Must(t, err)
 	defer dev.Close()
-	must(t, dev.Announce(datadir.Addresses{Kafka: first.Brokers[0]}))
+	harness.Must(t, dev.Announce(datadir.Addresses{Kafka: first.Brokers[0]}))
 	second := harness.Kafka(t)
 	// Not before: a parallel test's fork could hold the first run's listener open for a moment.
 	options.Listen = harness.FreeAddress(t)
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- worker.Run(ctx, handlers, options) }()
-	defer func() { stop(); must(t, <-ended) }()
+	defer func() { stop(); harness.Must(t, <-ended) }()
 
 	store(t, first, "ledger", "one")
 	harness.Eventually(t, "the call to show in the metrics", func() bool {
@@ -94,14 +87,14 @@ processors:
 	}
 	second.TopicPrefix = first.TopicPrefix
 	store(t, second, "ledger", "two")
-	must(t, dev.Announce(datadir.Addresses{Kafka: second.Brokers[0]}))
+	harness.Must(t, dev.Announce(datadir.Addresses{Kafka: second.Brokers[0]}))
 	harness.Eventually(t, "a call from the new broker", func() bool { return calls.Load() == 2 })
 }
 
 func TestTheExampleRunsInAnotherModuleWithoutGinOrClickHouse(t *testing.T) {
 	t.Parallel()
 	root, err := filepath.Abs("../..")
-	must(t, err)
+	harness.Must(t, err)
 	const module = "github.com/hookline/hookline"
 	folder, broker := harness.NewFolder(t), harness.Kafka(t)
 	// The same versions, so that nothing is fetched.
@@ -129,14 +122,14 @@ func TestTheExampleRunsInAnotherModuleWithoutGinOrClickHouse(t *testing.T) {
 	goTool("build", "-buildvcs=false", "-ldflags=-w", "-o", "shop")
 
 	output, err := os.Create(filepath.Join(folder.Dir, "output"))
-	must(t, err)
+	harness.Must(t, err)
 	defer output.Close()
 	store(t, broker, "greeter", `{"data": {"object": {"status": "active"}}}`)
 	cmd := exec.Command("./shop")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = folder.Dir, output, output
 	shop, err := process.Start(cmd)
-	must(t, err)
-	defer func() { must(t, shop.Stop()) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, shop.Stop()) }()
 	harness.Eventually(t, "the example to print the event", func() bool {
 		if shop.Exited() {
 			t.Fatal(read(t, output.Name()))

@@ -21,7 +21,7 @@ func start(t *testing.T, a *Alerts) (stop func()) {
 	go func() { done <- a.Run(ctx) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		must(t, <-done)
+		harness.Must(t, <-done)
 	})
 	t.Cleanup(stop)
 	return stop
@@ -60,7 +60,7 @@ func TestOneNoticeAcrossReplicasAndRestartsWhileClickHouseIsDown(t *testing.T) {
 		return testutil.ToFloat64(third.metrics.firing.WithLabelValues("analytics_missing")) == 1
 	})
 	facts, err := cluster.Facts(t.Context())
-	must(t, err)
+	harness.Must(t, err)
 	if firing, err := ListFiring(facts); err != nil || len(firing) != 1 {
 		t.Errorf("firing: %v, %v", firing, err)
 	}
@@ -103,7 +103,7 @@ func TestKafkaIsDownWhenItAnswersAndStoresNothing(t *testing.T) {
 	harness.Eventually(t, "it to be active", a.active.Load)
 	allow := func(bytes string) {
 		_, err := cluster.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: &bytes}}, cluster.Topics.Control())
-		must(t, err)
+		harness.Must(t, err)
 	}
 	allow("1")
 	harness.Eventually(t, "the notice", func() bool { return strings.Contains(notices(pager), "kafka_down firing") })

@@ -45,7 +45,7 @@ func TestOnlySeveralNewOpenDeadLettersAreAnAlert(t *testing.T) {
 	}{"one": {1, 0, "open"}, "three": {3, 0, "open"}, "old": {9, 2 * time.Hour, "open"}, "replayed": {9, 0, "replayed"}} {
 		for i := range letters.n {
 			letter := schemas.DeadLetter{ID: fmt.Sprint(processor, i), Processor: processor, At: r.now.Add(-letters.ago), Status: letters.status}
-			must(t, cluster.Write(t.Context(), letter.Record(cluster.Topics.DLQ())))
+			harness.Must(t, cluster.Write(t.Context(), letter.Record(cluster.Topics.DLQ())))
 		}
 	}
 	sees(t, r, "dead_letters", nil, "three")
@@ -72,7 +72,7 @@ func TestAResumedProcessorGetsTimeToCatchUp(t *testing.T) {
 			return []ops.Status{{Processor: "app", Replicas: 1, Pause: step.pause, LagSeconds: 3600, UnreadSeconds: 3600}}, nil
 		}
 		found, err := w.check(t.Context(), r, rule)
-		must(t, err)
+		harness.Must(t, err)
 		if fired := w.observe(rule, found, r.now); len(fired) != step.fired {
 			t.Errorf("after %s, %d fired", step.after, len(fired))
 		}

@@ -24,9 +24,9 @@ func TestRulesOnCursors(t *testing.T) {
 		"shop":     {Due: now, Through: now.Add(-90 * day), Deleted: []string{"orders/paid"}},
 	} {
 		a.Reconciled = append(a.Reconciled, source)
-		must(t, kafka.Put(t.Context(), cluster, schemas.ControlCursor+source, cursor))
+		harness.Must(t, kafka.Put(t.Context(), cluster, schemas.ControlCursor+source, cursor))
 	}
-	must(t, kafka.Put(t.Context(), cluster, schemas.ControlCursor+"removed", schemas.Cursor{Failures: 9}))
+	harness.Must(t, kafka.Put(t.Context(), cluster, schemas.ControlCursor+"removed", schemas.Cursor{Failures: 9}))
 	r := a.newRound(t.Context(), now)
 	contains(t, sees(t, r, "reconciler_failing", nil, "failing", "never", "stopped"), "check api.key", "overdue")
 	contains(t, sees(t, r, "provider_window_closed", nil, "caughtup", "stopped"), "never checked")

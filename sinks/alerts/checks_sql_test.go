@@ -15,10 +15,10 @@ custom:
   big: {summary: Big, sql: "SELECT source, sum(count) AS n FROM deliveries WHERE source = 'wrong' GROUP BY source;"}
   harm: {sql: "TRUNCATE TABLE deliveries"}`,
 		"wrong", "fine", "few", "full", "old", "slow", "creep", "spike", "gone", "nightly", "weekend", "tiny", "burst", "weekly", "daily")
-	must(t, a.db.Migrate(t.Context()))
+	harness.Must(t, a.db.Migrate(t.Context()))
 	r := a.newRound(t.Context(), time.Now())
 	deliver := func(source, outcome string, n int, ago time.Duration, ms int) {
-		must(t, a.db.Exec(t.Context(), "INSERT INTO deliveries (received_at, source, outcome, count, latency_ms) SELECT ?, ?, ?, 1, ? FROM numbers(?)", r.now.Add(-ago), source, outcome, ms, n))
+		harness.Must(t, a.db.Exec(t.Context(), "INSERT INTO deliveries (received_at, source, outcome, count, latency_ms) SELECT ?, ?, ?, 1, ? FROM numbers(?)", r.now.Add(-ago), source, outcome, ms, n))
 	}
 	for source, counts := range map[string][2]int{"wrong": {194, 6}, "fine": {494, 6}, "few": {4, 4}, "": {0, 900}, "unconfigured": {0, 900}} {
 		deliver(source, "accepted", counts[0], 0, 5)
@@ -41,7 +41,7 @@ custom:
 
 	// steady is a request a minute for an hour, which ended that long ago.
 	steady := func(source string, ago time.Duration) {
-		must(t, a.db.Exec(t.Context(), "INSERT INTO deliveries (received_at, source, outcome, count) SELECT toDateTime(?) - number * 60, ?, 'accepted', 1 FROM numbers(60)", r.now.Add(-ago), source))
+		harness.Must(t, a.db.Exec(t.Context(), "INSERT INTO deliveries (received_at, source, outcome, count) SELECT toDateTime(?) - number * 60, ?, 'accepted', 1 FROM numbers(60)", r.now.Add(-ago), source))
 	}
 	for _, source := range []string{"gone", "nightly", "weekend"} {
 		steady(source, 31*time.Minute)
@@ -57,7 +57,7 @@ custom:
 	sees(t, r, "source_silent", []Subject{{Source: "tiny"}, {Source: "fine"}}, "daily", "gone", "tiny", "weekly")
 
 	decide := func(processor, eventType, outcome string, events, each int) {
-		must(t, a.db.Exec(t.Context(), "INSERT INTO attempts (at, processor, event_type, outcome, event_id) SELECT ?, ?, ?, ?, concat(?, number % ?) FROM numbers(?)",
+		harness.Must(t, a.db.Exec(t.Context(), "INSERT INTO attempts (at, processor, event_type, outcome, event_id) SELECT ?, ?, ?, ?, concat(?, number % ?) FROM numbers(?)",
 			r.now, processor, eventType, outcome, outcome+eventType, events, events*each))
 	}
 	decide("one_bad_payload", "a", "succeeded", 20, 1)
@@ -71,15 +71,15 @@ custom:
 	decide("healthy", "a", "succeeded", 1000, 1)
 	decide("healthy", "a", "failed", 10, 1)
 	decide("flaky", "a", "failed", 30, 1)
-	must(t, a.db.Exec(t.Context(), "INSERT INTO attempts (at, processor, event_type, outcome, attempt) SELECT ?, 'flaky', 'a', 'succeeded', 2 FROM numbers(30)", r.now))
+	harness.Must(t, a.db.Exec(t.Context(), "INSERT INTO attempts (at, processor, event_type, outcome, attempt) SELECT ?, 'flaky', 'a', 'succeeded', 2 FROM numbers(30)", r.now))
 	contains(t, sees(t, r, "processor_failures", nil, "every_type", "flaky", "one_type"), "30 of 30 events",
 		`one_type failed on 6 of 6 "refund" events (100%)`, "10 of 100 events (10%)")
 
 	sees(t, r, "analytics_gap", nil)
-	must(t, a.db.Exec(t.Context(), "INSERT INTO sink_gaps (at, kind, records) SELECT now(), 'lost', 7"))
+	harness.Must(t, a.db.Exec(t.Context(), "INSERT INTO sink_gaps (at, kind, records) SELECT now(), 'lost', 7"))
 	contains(t, sees(t, r, "analytics_gap", nil, ""), "lacks 7")
-	must(t, a.db.Exec(t.Context(), "INSERT INTO events (received_at, source, origin) SELECT now(), 'fine', 'reconciled' FROM numbers(90)"))
-	must(t, a.db.Exec(t.Context(), `INSERT INTO reconcile_runs (started_at, finished_at, source, recovered, blind)
+	harness.Must(t, a.db.Exec(t.Context(), "INSERT INTO events (received_at, source, origin) SELECT now(), 'fine', 'reconciled' FROM numbers(90)"))
+	harness.Must(t, a.db.Exec(t.Context(), `INSERT INTO reconcile_runs (started_at, finished_at, source, recovered, blind)
 		VALUES (now(), now(), 'few', 1, false), (now(), now(), 'gone', 4, false), (now(), now(), 'fine', 90, true)`))
 	sees(t, r, "events_recovered", nil, "gone")
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hookline/hookline/internal/harness"
 )
 
 func TestABadConfigGetsItsFix(t *testing.T) {
@@ -34,7 +36,7 @@ func TestABadConfigGetsItsFix(t *testing.T) {
 
 func TestThePageHasEveryRuleAndItsExamplesLoad(t *testing.T) {
 	page, err := os.ReadFile("../../docs/alerts.md")
-	must(t, err)
+	harness.Must(t, err)
 	for _, r := range builtIn {
 		contains(t, string(page), "| `"+r.name+"` |")
 	}
@@ -46,7 +48,7 @@ func TestThePageHasEveryRuleAndItsExamplesLoad(t *testing.T) {
 		text += example[1]
 	}
 	cfg, err := decode(text)
-	must(t, err)
+	harness.Must(t, err)
 	if tuned := enabledRules(cfg)[0]; tuned.Rate != 0.05 || tuned.Window != 10*time.Minute || len(cfg.Notify) != 4 || len(cfg.Custom) != 1 {
 		t.Errorf("got %+v", cfg)
 	}

@@ -20,13 +20,6 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func decode(text string) (cfg Config, err error) {
 	file, err := setting.Parse("hookline.yaml", []byte(text))
 	if err == nil {
@@ -39,11 +32,11 @@ func decode(text string) (cfg Config, err error) {
 func newAlerts(t *testing.T, cluster *kafka.Cluster, url, yaml string, sources ...string) *Alerts {
 	t.Helper()
 	cfg, err := decode(yaml)
-	must(t, err)
+	harness.Must(t, err)
 	store := clickhouse.Config{URL: setting.Secret(url)}
 	store.Retention.Defaults()
 	db, err := clickhouse.Open(store)
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	deadlines := map[string]time.Duration{}
 	for _, source := range sources {
@@ -66,7 +59,7 @@ func sees(t *testing.T, r *round, name string, firing []Subject, want ...string)
 		w.open(rule, finding{Subject: subject}, r.now.Add(time.Duration(i)))
 	}
 	found, err := w.check(t.Context(), r, rule)
-	must(t, err)
+	harness.Must(t, err)
 	var got []string
 	for _, f := range found {
 		got, summaries = append(got, f.Source+f.Processor+f.Key), summaries+f.summary+"\n"

@@ -45,13 +45,13 @@ func TestEachNotifierGetsItsOwnFormatAndOnlyItsRoutes(t *testing.T) {
 	r, _ := a.rule("lag")
 	alert := w.observe(r, []finding{{Subject{Processor: "app"}, "<!channel> & more"}}, now)[0]
 	for range 2 {
-		must(t, w.deliver(t.Context(), now))
+		harness.Must(t, w.deliver(t.Context(), now))
 		w.observe(r, nil, now.Add(time.Minute))
 	}
-	must(t, w.deliver(t.Context(), now))
+	harness.Must(t, w.deliver(t.Context(), now))
 	tried := len(strings.Fields(got("/late", "status")))
 	mended.Store(true)
-	must(t, w.deliver(t.Context(), now))
+	harness.Must(t, w.deliver(t.Context(), now))
 
 	for _, c := range [][3]string{
 		{"/hook", "status", "firing resolved"}, {"/hook", "processor", "app app"}, {"/hook", "id", alert.ID + " " + alert.ID},
@@ -78,7 +78,7 @@ func TestEachNotifierGetsItsOwnFormatAndOnlyItsRoutes(t *testing.T) {
 
 func TestAFailureDoesNotShowTheAddress(t *testing.T) {
 	cfg, err := decode(fmt.Sprintf("notify: [{slack: {url: http://%s/T0/hunter2}}]", harness.FreeAddress(t)))
-	must(t, err)
+	harness.Must(t, err)
 	if err := newNotifiers(cfg.Notify)[0].post(t.Context(), Alert{}); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
@@ -93,7 +93,7 @@ func TestTeamsAtOneAddressAreToldWithTheirOwnHeaders(t *testing.T) {
 	w := a.newWatch(map[string]*entry{}, forget)
 	r, _ := a.rule("lag")
 	w.observe(r, []finding{{Subject: Subject{Processor: "app"}}}, time.Now())
-	must(t, w.deliver(t.Context(), time.Now()))
+	harness.Must(t, w.deliver(t.Context(), time.Now()))
 	if calls := server.Calls(); len(calls) != 1 || calls[0].Header.Get("Team") != "app" {
 		t.Errorf("got %v", calls)
 	}

@@ -4,11 +4,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/hookline/hookline/internal/harness"
 )
 
 func TestEveryRuleIsInTheRunbook(t *testing.T) {
 	page, err := os.ReadFile("../../docs/operations.md")
-	must(t, err)
+	harness.Must(t, err)
 	_, runbook, _ := strings.Cut(string(page), "## Runbook")
 	var entries string
 	for line := range strings.Lines(runbook) {
