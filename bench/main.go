@@ -21,7 +21,7 @@ type row struct {
 	prepare func(context.Context, *lab) (contest, error)
 }
 
-var rows = []row{
+var rows = slices.Concat([]row{
 	{"ingress", ingressRow},
 	{"dedup", dedupRow(2_000_000, realBodies)},
 	{"dedup-small", dedupRow(20_000_000, bodiesOf(200))},
@@ -31,11 +31,9 @@ var rows = []row{
 	{"restore", restoreRow},
 	{"many-ids", manyIDsRow},
 	{"many-waiting", manyWaitingRow},
-	{"sink", sinkRow(400_000, realBodies)},
-	{"sink-small", sinkRow(1_500_000, bodiesOf(200))},
 	{"loadtest", loadtestRow},
 	{"idle", idleRow},
-}
+}, sinkRows, consoleRows, bulkRows)
 
 // peers are the plain programs that are kept here. This command runs one in a process of its own.
 var peers = map[string]func(context.Context, *lab, []string) error{"post": postPeer}

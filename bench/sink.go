@@ -18,6 +18,8 @@ import (
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
+var sinkRows = []row{{"sink", sinkRow(400_000, realBodies)}, {"sink-small", sinkRow(1_500_000, bodiesOf(200))}}
+
 // sinkRow fills the events table, with its indexes and rollup. The sink reads the events from Kafka and
 // redacts them; the peer has them decoded in memory before its clock starts.
 func sinkRow(count int, source bodies) func(context.Context, *lab) (contest, error) {
