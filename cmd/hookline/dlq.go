@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,11 +41,14 @@ func (c *letterChoice) flags(cmd *cobra.Command) {
 }
 
 // choose lists the letters for a command that must not take all of them by a slip.
-func (c *letterChoice) choose(cmd *cobra.Command, o *ops.Ops, ids []string) ([]ops.Letter, error) {
+func (c *letterChoice) choose(cmd *cobra.Command, o *ops.Ops, ids []string) (letters ops.Listing, count int, err error) {
 	if c.IDs = ids; len(ids) == 0 && !c.all && c.IsZero() && c.Processor+c.Error == "" {
-		return nil, errors.New("name dead letters by their IDs or their events' IDs, filter them (--processor, --type, --error, --since), or add --all")
+		return nil, 0, errors.New("name dead letters by their IDs or their events' IDs, filter them (--processor, --type, --error, --since), or add --all")
 	}
-	return o.Letters(cmd.Context(), c.LetterFilter)
+	if letters, err = o.Letters(cmd.Context(), c.LetterFilter); err == nil {
+		count, err = letters.Count()
+	}
+	return letters, count, err
 }
 
 func (a *app) dlqListCommand() *cobra.Command {
@@ -57,23 +62,40 @@ func (a *app) dlqListCommand() *cobra.Command {
 		RunE: a.operate(func(cmd *cobra.Command, o *ops.Ops, ids []string) error {
 			choice.IDs = ids
 			letters, err := o.Letters(cmd.Context(), choice.LetterFilter)
-			switch {
+			if err != nil {
+				return err
+			}
+			letters = untilDone(cmd.Context(), letters)
+			if choice.asJSON {
+				return printLettersJSON(cmd.OutOrStdout(), letters)
+			}
+			switch total, err := letters.Count(); {
 			case err != nil:
 				return err
-			case choice.asJSON:
-				return terminal.JSON(cmd.OutOrStdout(), letters)
-			case len(letters) == 0:
+			case total == 0:
 				fmt.Fprintln(cmd.OutOrStdout(), "No dead letters match.")
 				return nil
-			case len(letters) > screenful && !choice.all && terminal.Is(cmd.OutOrStdout()):
-				defer fmt.Fprintf(cmd.ErrOrStderr(), "These are the latest %d of %d: add --all for the rest.\n", screenful, len(letters))
-				letters = letters[len(letters)-screenful:]
+			case total > screenful && !choice.all && terminal.Is(cmd.OutOrStdout()):
+				defer fmt.Fprintf(cmd.ErrOrStderr(), "These are the latest %d of %d: add --all for the rest.\n", screenful, total)
+				seen := 0
+				letters = letters.Where(func(*ops.Letter) bool { seen++; return seen > total-screenful })
 			}
 			return printLetters(cmd.OutOrStdout(), letters)
 		}),
 	}
 	choice.flags(cmd)
 	return cmd
+}
+
+// untilDone lets a signal end a long listing.
+func untilDone(ctx context.Context, letters ops.Listing) ops.Listing {
+	return func(yield func(ops.Letter, error) bool) {
+		for letter, err := range letters {
+			if err = cmp.Or(err, ctx.Err()); !yield(letter, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 func (a *app) dlqShowCommand() *cobra.Command {
@@ -87,14 +109,14 @@ func (a *app) dlqShowCommand() *cobra.Command {
 			if len(ids) > 0 && choice.Status == "" {
 				choice.Status = ops.AnyStatus
 			}
-			letters, err := choice.choose(cmd, o, ids)
+			letters, total, err := choice.choose(cmd, o, ids)
 			switch {
 			case err != nil:
 				return err
-			case len(letters) == 0:
+			case total == 0:
 				return errors.New("no dead letters match")
-			case len(letters) > 1 && payloadOnly:
-				return fmt.Errorf("%d dead letters match, and --payload prints one: name it by the ID in `hookline dlq list`", len(letters))
+			case total > 1 && payloadOnly:
+				return fmt.Errorf("%d dead letters match, and --payload prints one: name it by the ID in `hookline dlq list`", total)
 			}
 			show := showLetter
 			if payloadOnly {
@@ -142,47 +164,53 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 		cmd.Flags().BoolVar(&action.Force, "force", false, "hand over even an event that is stale")
 	}
 	cmd.RunE = a.operate(func(cmd *cobra.Command, o *ops.Ops, ids []string) error {
-		letters, err := choice.choose(cmd, o, ids)
+		letters, total, err := choice.choose(cmd, o, ids)
 		if err == nil && replay {
 			err = o.CheckReplay(letters, action.Force)
 		}
 		if err != nil {
 			return err
 		}
-		if len(letters) == 0 && len(ids) > 0 {
+		if total == 0 && len(ids) > 0 {
 			return errors.New("no open dead letter matches: for one that is resolved already, add --status replayed or --status discarded")
 		}
 		out, done, given := cmd.OutOrStdout(), 0, false
-		if len(letters) > 0 {
+		if total > 0 {
 			if !choice.asJSON && (consent.dryRun || !consent.yes) {
-				previewLetters(out, letters)
+				previewLetters(out, letters, total)
 			}
-			if given, err = consent.given(cmd, verb+" "+count(len(letters), "dead letter")); err != nil {
+			if given, err = consent.given(cmd, verb+" "+count(total, "dead letter")); err != nil {
 				return err
 			}
 		}
+		var processors []string
 		if given {
 			var erase func()
 			action.By = operator()
-			action.Progress, erase = terminal.Progress(cmd.ErrOrStderr(), len(letters))
-			done, err = resolve(o, cmd.Context(), letters, action)
+			action.Progress, erase = terminal.Progress(cmd.ErrOrStderr(), total)
+			done, err = resolve(o, cmd.Context(), letters.Where(func(l *ops.Letter) bool {
+				if !slices.Contains(processors, l.Processor) {
+					processors = append(processors, l.Processor)
+				}
+				return true
+			}), action)
 			erase()
 			if err != nil {
-				return fmt.Errorf("stopped after %d of %d, and it is safe to run again: %w", done, len(letters), err)
+				return fmt.Errorf("stopped after %d of %d, and it is safe to run again: %w", done, total, err)
 			}
 		}
 		switch {
 		case choice.asJSON:
-			return terminal.JSON(out, outcomeJSON{Matched: len(letters), Done: done, DryRun: consent.dryRun})
-		case len(letters) == 0:
+			return terminal.JSON(out, outcomeJSON{Matched: total, Done: done, DryRun: consent.dryRun})
+		case total == 0:
 			fmt.Fprintln(out, "No dead letters match.")
-		case given && done < len(letters):
-			fmt.Fprintf(out, "%s %s. Someone else resolved %d meanwhile.\n", past, count(done, "dead letter"), len(letters)-done)
+		case given && done < total:
+			fmt.Fprintf(out, "%s %s. Someone else resolved %d meanwhile.\n", past, count(done, "dead letter"), total-done)
 		case given:
 			fmt.Fprintf(out, "%s %s.\n", past, count(done, "dead letter"))
 		}
 		if replay && done > 0 {
-			for _, processor := range processorsOf(letters) {
+			for _, processor := range processors {
 				warnIfIdle(cmd, o, processor)
 			}
 		}
@@ -191,14 +219,4 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 	choice.flags(cmd)
 	consent.flags(cmd)
 	return cmd
-}
-
-func processorsOf(letters []ops.Letter) []string {
-	var names []string
-	for _, letter := range letters {
-		if !slices.Contains(names, letter.Processor) {
-			names = append(names, letter.Processor)
-		}
-	}
-	return names
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,24 +15,55 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-func printLetters(out io.Writer, letters []ops.Letter) error {
-	table := terminal.NewTable(out, "ID", "DIED", "STATUS", "PROCESSOR", "EVENT", "TYPE", "ATTEMPTS", "ERROR")
-	for _, l := range letters {
+func printLetters(out io.Writer, letters ops.Listing) error {
+	const aligned = 1000 // a table holds its rows until it has measured them
+	buffered, rows := bufio.NewWriter(out), 0
+	table := terminal.NewTable(buffered, "ID", "DIED", "STATUS", "PROCESSOR", "EVENT", "TYPE", "ATTEMPTS", "ERROR")
+	for l, err := range letters {
+		if err != nil {
+			return err
+		}
 		failure := l.Error
 		if answer := strings.Join(strings.Fields(l.Response), " "); answer != "" && l.ErrorClass != schemas.ClassPanic {
 			failure += ": " + answer
 		}
 		table.Row(l.ID, terminal.Time(l.At), string(l.Status), l.Processor,
 			terminal.Clip(l.EventID, 70), terminal.Clip(l.EventType, 50), strconv.Itoa(l.Attempts), terminal.Clip(failure, 80))
+		if rows++; rows%aligned == 0 {
+			if err := errors.Join(table.Flush(), buffered.Flush()); err != nil {
+				return err
+			}
+		}
 	}
-	return table.Flush()
+	return errors.Join(table.Flush(), buffered.Flush())
 }
 
-func previewLetters(out io.Writer, letters []ops.Letter) {
+// printLettersJSON prints one array, a letter at a time.
+func printLettersJSON(out io.Writer, letters ops.Listing) error {
+	buffered, before, end := bufio.NewWriter(out), "[\n  ", "[]\n"
+	for l, err := range letters {
+		var item strings.Builder
+		if err == nil {
+			err = terminal.JSON(&item, l)
+		}
+		if err == nil {
+			_, err = buffered.WriteString(before + strings.ReplaceAll(strings.TrimSpace(item.String()), "\n", "\n  "))
+		}
+		if err != nil {
+			return err
+		}
+		before, end = ",\n  ", "\n]\n"
+	}
+	fmt.Fprint(buffered, end)
+	return buffered.Flush()
+}
+
+func previewLetters(out io.Writer, letters ops.Listing, total int) {
 	const shown = 10
-	_ = printLetters(out, letters[:min(len(letters), shown)]) // the question that follows has the count
-	if len(letters) > shown {
-		fmt.Fprintf(out, "and %d more, which `hookline dlq list` shows with the same flags\n", len(letters)-shown)
+	seen := 0
+	_ = printLetters(out, letters.Where(func(*ops.Letter) bool { seen++; return seen <= shown })) // the question that follows has the count
+	if total > shown {
+		fmt.Fprintf(out, "and %d more, which `hookline dlq list` shows with the same flags\n", total-shown)
 	}
 }
 

@@ -24,7 +24,9 @@ func (a *app) operate(run func(cmd *cobra.Command, o *ops.Ops, args []string) er
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(100) // main's choice is for the roles; these commands hold batches of payloads
 		}
-		return run(cmd, ops.New(cluster, cfg.Processors.Engines()), args)
+		o := ops.New(cluster, cfg.Processors.Engines())
+		defer o.Close()
+		return run(cmd, o, args)
 	}
 }
 

@@ -76,6 +76,7 @@ func (c *Console) Ready() error { return nil }
 // Run samples what only Kafka knows, for the charts, until ctx ends.
 func (c *Console) Run(ctx context.Context) error {
 	defer c.pipeline.DB.Close()
+	defer c.ops.Close()
 	for {
 		_, _ = c.standing(ctx) // a failure is a gap in the charts
 		if !kafka.Sleep(ctx, sampleEvery) {

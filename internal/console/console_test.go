@@ -148,13 +148,16 @@ func TestNamedTokensMustTellWhoActed(t *testing.T) {
 }
 
 func TestLettersAreGroupedByWhatWentWrong(t *testing.T) {
-	all := grouped([]ops.Letter{
-		{Processor: "app", Error: "HTTP 500", Response: "no plan price_1Nx for cus_AbCd", EventType: "b"},
-		{Processor: "app", Error: "HTTP 500", Response: "no plan price_9Qz for cus_xyZw", EventType: "a"},
-		{Processor: "app", Error: "HTTP 400", Response: "no plan price_1Nx for cus_AbCd"},
-		{Processor: "app", Error: "HTTP 500", Response: "no such column"},
-		{Processor: "crm", Error: "HTTP 500", Response: "no such column"},
-	}, 1)
+	all, err := grouped(ops.Listed(
+		ops.Letter{Processor: "app", Error: "HTTP 500", Response: "no plan price_1Nx for cus_AbCd", EventType: "b"},
+		ops.Letter{Processor: "app", Error: "HTTP 500", Response: "no plan price_9Qz for cus_xyZw", EventType: "a"},
+		ops.Letter{Processor: "app", Error: "HTTP 400", Response: "no plan price_1Nx for cus_AbCd"},
+		ops.Letter{Processor: "app", Error: "HTTP 500", Response: "no such column"},
+		ops.Letter{Processor: "crm", Error: "HTTP 500", Response: "no such column"},
+	), 1)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if g := all.Groups[0]; len(all.Groups) != 4 || g.Count != 2 || len(g.Letters) != 1 || strings.Join(g.Types, "") != "ab" {
 		t.Errorf("got %+v", all)
 	}

@@ -79,7 +79,7 @@ func (c *Console) event(ctx context.Context, in *EventName) (EventPage, error) {
 	var page EventPage
 	var letters []ops.Letter
 	kafkaErr, storyErr := both(ctx, func(ctx context.Context) (err error) {
-		letters, err = c.letters(ctx, ops.LetterFilter{Status: ops.AnyStatus, Events: ops.Events{EventIDs: []string{in.ID}, Source: in.Source}})
+		letters, err = c.lettersOf(ctx, ops.LetterFilter{Status: ops.AnyStatus, Events: ops.Events{EventIDs: []string{in.ID}, Source: in.Source}})
 		return err
 	}, func(ctx context.Context) (err error) {
 		page.Story, err = c.history.Story(ctx, in.name())
@@ -93,7 +93,7 @@ func (c *Console) event(ctx context.Context, in *EventName) (EventPage, error) {
 		if last < 0 || errors.Is(storyErr, analytics.ErrBadSearch) {
 			return page, storyErr
 		}
-		for whole, err := range c.ops.Whole(ctx, letters[last:last+1]) {
+		for whole, err := range c.ops.Whole(ctx, ops.Listed(letters[last])) {
 			if err != nil {
 				return page, err
 			}
@@ -159,7 +159,7 @@ func (c *Console) replayEvent(ctx context.Context, in *struct{ Body EventReplay 
 		return Done{}, gone
 	}
 	// Under a new key it would take effect now, and again when the letter is replayed.
-	open, err := c.ops.Letters(ctx, ops.LetterFilter{Processor: asked.Processor, Events: ops.Events{EventIDs: []string{latest.EventID}, Source: latest.Source}})
+	open, err := c.lettersOf(ctx, ops.LetterFilter{Processor: asked.Processor, Events: ops.Events{EventIDs: []string{latest.EventID}, Source: latest.Source}})
 	if err != nil {
 		return Done{}, err
 	} else if slices.ContainsFunc(open, func(l ops.Letter) bool { return l.Tenant == latest.Tenant }) {

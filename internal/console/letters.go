@@ -61,11 +61,14 @@ func (c *Console) routeLetters() {
 		Limit int `query:"limit" minimum:"0" maximum:"1000" default:"5" doc:"Letters to list in each group"`
 	}) (Groups, error) {
 		letters, err := c.queryLetters(ctx, in.LetterQuery)
-		return grouped(letters, in.Limit), err
+		if err != nil {
+			return Groups{}, err
+		}
+		return grouped(letters, in.Limit)
 	})
 	route(c, post("/api/dead-letters/replay", "replayDeadLetters", "Send dead letters to their processors again, with the same idempotency keys"),
 		func(ctx context.Context, in *struct{ Body Choice }) (Done, error) {
-			return c.resolve(ctx, in.Body, func(ctx context.Context, letters []ops.Letter, action ops.Action) (int, error) {
+			return c.resolve(ctx, in.Body, func(ctx context.Context, letters ops.Listing, action ops.Action) (int, error) {
 				if err := c.ops.CheckReplay(letters, action.Force); err != nil {
 					return 0, huma.Error409Conflict(err.Error())
 				}
@@ -79,25 +82,34 @@ func (c *Console) routeLetters() {
 }
 
 // letters lists dead letters, redacted as ClickHouse has them.
-func (c *Console) letters(ctx context.Context, filter ops.LetterFilter) ([]ops.Letter, error) {
+func (c *Console) letters(ctx context.Context, filter ops.LetterFilter) (ops.Listing, error) {
 	letters, err := c.ops.Letters(ctx, filter)
-	for i := range letters {
-		response, _ := c.pipeline.Redact(letters[i].Source, []byte(letters[i].Response))
-		letters[i].Response = string(response)
-	}
-	return letters, err
-}
-
-func (c *Console) queryLetters(ctx context.Context, q LetterQuery, ids ...string) ([]ops.Letter, error) {
-	letters, err := c.letters(ctx, ops.LetterFilter{IDs: ids, Processor: q.Processor, Status: schemas.DeadLetterStatus(q.Status)})
-	// The text is looked for after redaction, or a search could spell out what was hidden.
-	text := strings.ToLower(q.Error)
-	return slices.DeleteFunc(letters, func(l ops.Letter) bool {
-		return text != "" && !strings.Contains(strings.ToLower(l.Error+"\n"+l.Response), text) || q.Group != "" && groupKey(&l) != q.Group
+	return letters.Where(func(l *ops.Letter) bool {
+		response, _ := c.pipeline.Redact(l.Source, []byte(l.Response))
+		l.Response = string(response)
+		return true
 	}), err
 }
 
-func (c *Console) resolve(ctx context.Context, choice Choice, act func(context.Context, []ops.Letter, ops.Action) (int, error)) (Done, error) {
+// lettersOf is for a filter that names one event.
+func (c *Console) lettersOf(ctx context.Context, filter ops.LetterFilter) ([]ops.Letter, error) {
+	letters, err := c.letters(ctx, filter)
+	if err != nil {
+		return []ops.Letter{}, err
+	}
+	return letters.Collect()
+}
+
+func (c *Console) queryLetters(ctx context.Context, q LetterQuery, ids ...string) (ops.Listing, error) {
+	letters, err := c.letters(ctx, ops.LetterFilter{IDs: ids, Processor: q.Processor, Status: schemas.DeadLetterStatus(q.Status)})
+	// The text is looked for after redaction, or a search could spell out what was hidden.
+	text := strings.ToLower(q.Error)
+	return letters.Where(func(l *ops.Letter) bool {
+		return (text == "" || strings.Contains(strings.ToLower(l.Error+"\n"+l.Response), text)) && (q.Group == "" || groupKey(l) == q.Group)
+	}), err
+}
+
+func (c *Console) resolve(ctx context.Context, choice Choice, act func(context.Context, ops.Listing, ops.Action) (int, error)) (Done, error) {
 	if len(choice.IDs) == 0 && choice.Through.IsZero() {
 		return Done{}, huma.Error422UnprocessableEntity("give ids, or as through the time of the latest dead letter that you mean")
 	}
@@ -108,10 +120,12 @@ func (c *Console) resolve(ctx context.Context, choice Choice, act func(context.C
 	if err != nil {
 		return Done{}, err
 	}
-	letters = slices.DeleteFunc(letters, func(l ops.Letter) bool { return !choice.Through.IsZero() && l.At.After(choice.Through) })
+	letters = letters.Where(func(l *ops.Letter) bool { return choice.Through.IsZero() || !l.At.After(choice.Through) })
 	// A letter appears at its partition's checkpoint, which can be after a later one was shown.
-	if choice.Count > 0 && len(letters) > choice.Count {
-		return Done{}, huma.Error409Conflict(fmt.Sprintf("%d dead letters match now, not %d, so nothing was done: look at them, and try again", len(letters), choice.Count))
+	if count, err := letters.Count(); err != nil {
+		return Done{}, err
+	} else if choice.Count > 0 && count > choice.Count {
+		return Done{}, huma.Error409Conflict(fmt.Sprintf("%d dead letters match now, not %d, so nothing was done: look at them, and try again", count, choice.Count))
 	}
 	done, err := act(ctx, letters, ops.Action{By: operator(ctx).Name, Force: choice.Force})
 	return Done{done}, err
@@ -131,30 +145,31 @@ func groupKey(l *ops.Letter) string {
 	return schemas.HashOf(l.Processor, string(l.ErrorClass), terminal.Clip(text, telling)).String()
 }
 
-// grouped takes letters oldest first.
-func grouped(letters []ops.Letter, listed int) Groups {
+func grouped(letters ops.Listing, listed int) (Groups, error) {
 	const mostGroups, mostTypes = 100, 5
-	all, byKey := Groups{Count: len(letters), Groups: []Group{}}, map[string]*Group{}
-	for _, l := range slices.Backward(letters) {
-		key := groupKey(&l)
+	all, byKey := Groups{Groups: []Group{}}, map[string]*Group{}
+	err := letters.Each(func(l *ops.Letter) {
+		key := groupKey(l)
 		group := byKey[key]
 		if group == nil {
-			group = &Group{Key: key, Processor: l.Processor, Last: l.At, Letters: []ops.Letter{}}
+			group = &Group{Key: key, Processor: l.Processor, First: l.At}
 			byKey[key] = group
 		}
-		if group.Count, group.First, all.Last = group.Count+1, l.At, cmp.Or(all.Last, l.At); len(group.Letters) < listed {
-			group.Letters = append(group.Letters, l)
+		all.Count, all.Last, group.Count, group.Last = all.Count+1, l.At, group.Count+1, l.At
+		if group.Letters = append(group.Letters, *l); len(group.Letters) > listed {
+			group.Letters = group.Letters[1:]
 		}
 		if at, found := slices.BinarySearch(group.Types, l.EventType); !found && at < mostTypes {
 			group.Types = slices.Insert(group.Types[:min(len(group.Types), mostTypes-1)], at, l.EventType)
 		}
-	}
+	})
 	groups := slices.SortedFunc(maps.Values(byKey), func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), b.Last.Compare(a.Last), cmp.Compare(a.Key, b.Key))
 	})
 	for _, group := range groups[:min(len(groups), mostGroups)] {
+		slices.Reverse(group.Letters)
 		all.Groups = append(all.Groups, *group)
 	}
 	all.MoreGroups = len(groups) - len(all.Groups)
-	return all
+	return all, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -20,6 +21,8 @@ type Reconciles struct {
 	Runs    []schemas.ReconcileRun    `json:"runs" doc:"From ClickHouse, newest first"`
 	Missing Missing                   `json:"missing"`
 }
+
+const csvType = "text/csv; charset=utf-8"
 
 type download struct {
 	ContentType string `header:"Content-Type"`
@@ -73,7 +76,7 @@ func asCSV(op huma.Operation) huma.Operation {
 func csvOf(rows [][]string) (*download, error) {
 	var out bytes.Buffer
 	err := analytics.WriteCSV(&out, rows)
-	return &download{"text/csv; charset=utf-8", out.Bytes()}, err
+	return &download{csvType, out.Bytes()}, err
 }
 
 func (c *Console) exportEvents(ctx context.Context, in *SearchQuery) (*download, error) {
@@ -93,17 +96,28 @@ func (c *Console) exportEvents(ctx context.Context, in *SearchQuery) (*download,
 	return csvOf(rows)
 }
 
-func (c *Console) exportLetters(ctx context.Context, in *LetterQuery) (*download, error) {
+// exportLetters has no bound, and so sends rows as it reads them.
+func (c *Console) exportLetters(ctx context.Context, in *LetterQuery) (*huma.StreamResponse, error) {
 	letters, err := c.queryLetters(ctx, *in)
 	if err != nil {
 		return nil, err
 	}
-	rows := [][]string{{"id", "at", "status", "processor", "source", "tenant", "event_id", "event_type", "object_id", "attempts", "error", "response"}}
-	for _, l := range letters {
-		rows = append(rows, []string{
-			l.ID, l.At.UTC().Format(time.RFC3339Nano), string(l.Status), l.Processor, l.Source, l.Tenant, l.EventID, l.EventType, l.ObjectID,
-			strconv.Itoa(l.Attempts), l.Error, l.Response,
-		})
-	}
-	return csvOf(rows)
+	return &huma.StreamResponse{Body: func(answer huma.Context) {
+		answer.SetHeader("Content-Type", csvType)
+		out := answer.BodyWriter()
+		rows := [][]string{{"id", "at", "status", "processor", "source", "tenant", "event_id", "event_type", "object_id", "attempts", "error", "response"}}
+		for l, err := range letters {
+			rows = append(rows, []string{
+				l.ID, l.At.UTC().Format(time.RFC3339Nano), string(l.Status), l.Processor, l.Source, l.Tenant, l.EventID, l.EventType, l.ObjectID,
+				strconv.Itoa(l.Attempts), l.Error, l.Response,
+			})
+			if err == nil && len(rows) == 1000 {
+				err, rows = analytics.WriteCSV(out, rows), rows[:0]
+			}
+			if err != nil {
+				panic(http.ErrAbortHandler) // a part must not pass for the whole
+			}
+		}
+		_ = analytics.WriteCSV(out, rows) // only the reader's leaving can fail it
+	}}, nil
 }

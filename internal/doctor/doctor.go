@@ -167,7 +167,9 @@ func (e *exam) topics(ctx context.Context) ([]Finding, error) {
 const lagging = 5 * time.Minute
 
 func (e *exam) processors(ctx context.Context) ([]Finding, error) {
-	statuses, err := ops.New(e.Cluster, e.Processors).Status(ctx)
+	o := ops.New(e.Cluster, e.Processors)
+	defer o.Close()
+	statuses, err := o.Status(ctx)
 	if err != nil {
 		return nil, err
 	}

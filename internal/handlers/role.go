@@ -30,6 +30,7 @@ func NewRole(section Section, running []engine.Processor, dataDir string, cluste
 
 // Run works until ctx ends, and then lets running calls finish.
 func (r *Role) Run(ctx context.Context) error {
+	defer r.ops.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.Engine.Run(ctx) })
 	group.Go(func() error { return r.ops.RunJanitor(ctx) })

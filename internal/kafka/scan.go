@@ -42,16 +42,19 @@ func (c *Cluster) scan(ctx context.Context, topic string, from, to []int64, yiel
 		return err
 	}
 	unread := map[int32]kgo.Offset{}
+	var widest int64
 	for p := range to {
 		if first := max(from[p], starts[p]); first < to[p] {
-			unread[int32(p)] = kgo.NewOffset().At(first)
+			unread[int32(p)], widest = kgo.NewOffset().At(first), max(widest, to[p]-first)
 		}
 	}
 	if len(unread) == 0 {
 		return nil
 	}
 	// The last offset can be a transaction's marker, so markers must be seen too.
-	client, err := c.Client("scan", kgo.KeepControlRecords(), kgo.FetchMaxBytes(8<<20), kgo.FetchMaxWait(100*time.Millisecond),
+	client, err := c.Client("scan", kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond),
+		// These count compressed bytes, about 512 to an event: two fetches are held at once, at up to ten times the size.
+		kgo.FetchMaxBytes(2<<20), kgo.FetchMaxPartitionBytes(int32(min(max(widest*512, 16<<10), 1<<20))),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()))
 	if err != nil {
 		return err

@@ -2,98 +2,97 @@ package ops
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/ops/internal/scratch"
 	"github.com/hookline/hookline/schemas"
 )
 
-// Letter is a dead letter without its payload, headers and earlier failures.
-type Letter struct {
-	ID         string                   `json:"id"`
-	Processor  string                   `json:"processor"`
-	Status     schemas.DeadLetterStatus `json:"status"`
-	At         time.Time                `json:"at"`
-	Source     string                   `json:"source"`
-	Tenant     string                   `json:"tenant,omitempty"`
-	EventID    string                   `json:"event_id"`
-	EventType  string                   `json:"event_type"`
-	ObjectID   string                   `json:"object_id"`
-	ReceivedAt time.Time                `json:"received_at"`
-	Attempts   int                      `json:"attempts"`
-	ErrorClass schemas.ErrorClass       `json:"error_class"`
-	Error      string                   `json:"error"`
-	// Response is the start of the last call's answer.
-	Response   string    `json:"response,omitempty"`
-	Replays    int       `json:"replays"`
-	ResolvedAt time.Time `json:"resolved_at,omitzero"`
-	ResolvedBy string    `json:"resolved_by,omitempty"`
-
-	// Where this version of the letter is, and its size there.
-	partition int32
-	offset    int64
-	bytes     int
-	versioned bool
-}
-
-// responseBytes is enough of an answer to tell one fault from another.
-const responseBytes = 512
-
-// summarize copies what it keeps, or each letter would hold on to its fetched batch.
-func summarize(d *schemas.DeadLetter, record *kgo.Record) *Letter {
-	e := &d.Event
-	letter := &Letter{
-		ID: d.ID, Processor: d.Processor, Status: d.Status, At: d.At, Attempts: d.Attempts, ErrorClass: d.ErrorClass, Error: d.Error,
-		Replays: d.Replays, ResolvedAt: d.ResolvedAt, ResolvedBy: d.ResolvedBy, ReceivedAt: e.ReceivedAt,
-		Source: strings.Clone(e.Source), Tenant: strings.Clone(e.Tenant), EventID: strings.Clone(e.ID),
-		EventType: strings.Clone(e.Type), ObjectID: strings.Clone(e.ObjectID),
-		partition: record.Partition, offset: record.Offset, bytes: len(record.Value), versioned: e.Version.Known,
-	}
-	if e.Replay != nil {
-		letter.ReceivedAt = e.Replay.FirstReceivedAt
-	}
-	for _, header := range record.Headers {
-		letter.bytes += len(header.Value)
-	}
-	if n := len(d.Failures); n > 0 {
-		response := d.Failures[n-1].Response
-		letter.Response = strings.Clone(strings.ToValidUTF8(response[:min(len(response), responseBytes)], ""))
-	}
-	return letter
-}
-
-// letterIndex follows the DLQ topic.
+// letterIndex follows the DLQ topic. Only its counts take memory.
 type letterIndex struct {
-	mu     sync.Mutex
-	byID   map[string]*Letter
-	next   []int64
-	readAt time.Time
+	// life ends when the index is closed, and a reading with it.
+	life context.Context
+	end  context.CancelFunc
+
+	mu      sync.Mutex
+	letters *scratch.Map
+	// open counts each processor's open letters, and all its letters of any status.
+	open, all map[string]int
+	next      []int64
+	readAt    time.Time
+	// partial is set until a first reading has come to the end.
+	partial bool
+}
+
+// The first byte of a key says what it is for.
+const (
+	keyDeath = 'd' // the letter, under its [deathKey]
+	keyID    = 'i' // that key, under the letter's ID
+	keyEvent = 'e' // nothing, under a hash of the event's ID and that key
+)
+
+func appendInstant(key []byte, t time.Time) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(key, uint64(t.Unix())^1<<63), uint32(t.Nanosecond()))
+}
+
+// deathKey puts an object's letters in the order in which they were handed over.
+func deathKey(l *Letter) []byte {
+	return append(appendInstant(appendInstant(append(make([]byte, 0, 64), keyDeath), l.At), l.ReceivedAt), l.ID...)
+}
+
+func idKey(id string) []byte { return append([]byte{keyID}, id...) }
+
+func eventKey(eventID string, death ...byte) []byte {
+	hash := schemas.HashOf(eventID)
+	return slices.Concat([]byte{keyEvent}, hash[:8], death)
 }
 
 // After this long unread, the index may have missed a tombstone: Kafka keeps them for a day by default.
 const indexLife = 2 * time.Hour
 
-// read catches up with the topic and lends the letters to use.
-func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func(byID map[string]*Letter)) error {
+// lend lets use read the index as it stands.
+func (x *letterIndex) lend(use func()) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if err := x.life.Err(); err != nil {
+		return err
+	}
+	if x.partial {
+		return errors.New("the dead letters are being read afresh: try again")
+	}
+	use()
+	return x.letters.Err()
+}
+
+// read catches up with the topic, and then lets use read the index.
+func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func()) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if err := x.life.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(x.life, cancel)()
 	topic := cluster.Topics.DLQ()
 	ends, err := cluster.Ends(ctx, topic)
 	if err != nil {
 		return explained(err)
 	}
 	sameTopic := slices.EqualFunc(x.next, ends, func(next, end int64) bool { return next <= end })
-	if !sameTopic || time.Since(x.readAt) > indexLife {
-		x.byID, x.next = map[string]*Letter{}, make([]int64, len(ends))
+	if !sameTopic || time.Since(x.readAt) > indexLife || x.letters.Err() != nil {
+		x.drop()
+		x.letters, x.open, x.all = scratch.New(), map[string]int{}, map[string]int{}
+		x.next, x.readAt, x.partial = make([]int64, len(ends)), time.Now(), true
 	}
 	if !slices.Equal(x.next, ends) {
-		for record, err := range cluster.ScanRange(ctx, topic, x.next, ends) {
+		for record, err := range cluster.ScanRange(ctx, topic, slices.Clone(x.next), ends) {
 			if err != nil {
 				return err
 			}
@@ -101,13 +100,99 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 			if letter, err := schemas.ParseDeadLetter(record); errors.Is(err, schemas.ErrNewerFormat) {
 				return err
 			} else if err != nil {
-				delete(x.byID, string(record.Key))
+				x.remove(string(record.Key))
 			} else {
-				x.byID[letter.ID] = summarize(&letter, record)
+				x.put(summarize(&letter, record))
+			}
+			if err := x.letters.Err(); err != nil {
+				return err
+			}
+			x.next[record.Partition] = record.Offset + 1 // a reading that runs out of time is not in vain
+		}
+	}
+	x.next, x.readAt, x.partial = ends, time.Now(), false
+	use()
+	return x.letters.Err()
+}
+
+func (x *letterIndex) at(death []byte) (Letter, bool) {
+	if death == nil {
+		return Letter{}, false
+	}
+	encoded := x.letters.Get(death)
+	if encoded == nil {
+		return Letter{}, false
+	}
+	return decodeLetter(encoded), true
+}
+
+func (x *letterIndex) get(id string) (Letter, bool) { return x.at(x.letters.Get(idKey(id))) }
+
+func (x *letterIndex) put(l *Letter) {
+	death := deathKey(l)
+	old, known := x.get(l.ID)
+	if known && old.EventID == l.EventID && slices.Equal(deathKey(&old), death) {
+		x.count(&old, -1)
+	} else {
+		if known {
+			x.remove(l.ID)
+		}
+		x.letters.Set(idKey(l.ID), death)
+		x.letters.Set(eventKey(l.EventID, death...), nil)
+	}
+	x.letters.Set(death, l.encode())
+	x.count(l, 1)
+}
+
+func (x *letterIndex) remove(id string) {
+	if l, known := x.get(id); known {
+		death := deathKey(&l)
+		for _, key := range [][]byte{death, idKey(id), eventKey(l.EventID, death...)} {
+			x.letters.Delete(key)
+		}
+		x.count(&l, -1)
+	}
+}
+
+func (x *letterIndex) count(l *Letter, change int) {
+	if x.all[l.Processor] += change; l.Status == schemas.DeadLetterOpen {
+		x.open[l.Processor] += change
+	}
+}
+
+// from yields the letters in the order of their deaths, from a key on.
+func (x *letterIndex) from(key []byte) iter.Seq[Letter] {
+	return func(yield func(Letter) bool) {
+		for _, encoded := range x.letters.Range(key, []byte{keyDeath + 1}) {
+			if !yield(decodeLetter(encoded)) {
+				return
 			}
 		}
 	}
-	x.next, x.readAt = ends, time.Now()
-	use(x.byID)
-	return nil
+}
+
+// ofEvent yields, in the order of their deaths, the letters whose event's ID has the hash of this one.
+func (x *letterIndex) ofEvent(id string) iter.Seq[Letter] {
+	return func(yield func(Letter) bool) {
+		prefix := eventKey(id)
+		for key := range x.letters.Range(prefix, eventKey(id, keyDeath+1)) {
+			if l, found := x.at(key[len(prefix):]); found && !yield(l) {
+				return
+			}
+		}
+	}
+}
+
+func (x *letterIndex) drop() {
+	if x.letters != nil {
+		x.letters.Close()
+		x.letters = nil
+	}
+}
+
+func (x *letterIndex) close() {
+	x.end()
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.drop()
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -31,19 +30,22 @@ func (o *Ops) RunJanitor(ctx context.Context) error {
 }
 
 func (o *Ops) sweep(ctx context.Context, now time.Time) error {
-	var tombstones []*kgo.Record
-	err := o.letters.read(ctx, o.cluster, func(byID map[string]*Letter) {
-		for id, letter := range byID {
-			if letter.Status != schemas.DeadLetterOpen && now.Sub(letter.ResolvedAt) > KeepResolved {
-				tombstones = append(tombstones, &kgo.Record{Topic: o.cluster.Topics.DLQ(), Key: []byte(id)})
-			}
-		}
-	})
+	letters, err := o.Letters(ctx, LetterFilter{Status: AnyStatus})
 	if err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(tombstones, batchRecords) {
-		if err := o.cluster.Write(ctx, batch...); err != nil {
+	expired := func(l *Letter) bool {
+		return l.Status != schemas.DeadLetterOpen && now.Sub(l.ResolvedAt) > KeepResolved
+	}
+	for batch, err := range batches(letters.Where(expired)) {
+		if err != nil {
+			return err
+		}
+		var tombstones []*kgo.Record
+		for _, letter := range batch {
+			tombstones = append(tombstones, &kgo.Record{Topic: o.cluster.Topics.DLQ(), Key: []byte(letter.ID)})
+		}
+		if err := o.cluster.Write(ctx, tombstones...); err != nil {
 			return fmt.Errorf("remove resolved dead letters: %w", err)
 		}
 	}

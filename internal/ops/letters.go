@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -62,21 +61,88 @@ func (l *Letter) named(ids, unmet map[string]bool) (named bool) {
 	return named
 }
 
-// Letters lists the dead letters that match, oldest first. An ID or processor that names nothing at
-// all is [ErrNotFound].
-func (o *Ops) Letters(ctx context.Context, filter LetterFilter) ([]Letter, error) {
+// Listing yields dead letters, oldest first, and holds a thousand at a time. It can be read again.
+// It never yields a letter that was written after it was made, so it may leave out one that has changed.
+// After an error it yields no more.
+type Listing iter.Seq2[Letter, error]
+
+// Listed makes a listing of letters that another has yielded.
+func Listed(letters ...Letter) Listing {
+	return func(yield func(Letter, error) bool) {
+		for _, letter := range letters {
+			if !yield(letter, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Where narrows a listing. keep may change the letter.
+func (l Listing) Where(keep func(*Letter) bool) Listing {
+	return func(yield func(Letter, error) bool) {
+		for letter, err := range l {
+			if (err != nil || keep(&letter)) && !yield(letter, err) {
+				return
+			}
+		}
+	}
+}
+
+// Each calls use with every letter.
+func (l Listing) Each(use func(*Letter)) error {
+	for letter, err := range l {
+		if err != nil {
+			return err
+		}
+		use(&letter)
+	}
+	return nil
+}
+
+// Count counts the letters.
+func (l Listing) Count() (n int, err error) {
+	err = l.Each(func(*Letter) { n++ })
+	return n, err
+}
+
+// Collect is for a listing that is known to be short.
+func (l Listing) Collect() ([]Letter, error) {
+	letters := []Letter{}
+	err := l.Each(func(letter *Letter) { letters = append(letters, *letter) })
+	return letters, err
+}
+
+// Letters lists the dead letters that match. An ID or processor that names nothing at all is [ErrNotFound].
+func (o *Ops) Letters(ctx context.Context, filter LetterFilter) (Listing, error) {
 	match, err := filter.matcher()
 	if err != nil {
 		return nil, err
 	}
-	letters, known := []Letter{}, filter.Processor == ""
-	ids, unmet := setOf(filter.IDs), setOf(filter.IDs)
-	err = o.letters.read(ctx, o.cluster, func(byID map[string]*Letter) {
-		for _, letter := range byID {
-			known = known || letter.Processor == filter.Processor
-			if (len(ids) == 0 || letter.named(ids, unmet)) && match(letter) {
-				letters = append(letters, *letter)
+	x, ids, unmet := &o.letters, setOf(filter.IDs), setOf(filter.IDs)
+	var first []Letter
+	var ends []int64
+	known, more := false, false
+	// What is named is bounded by its names, and so comes at once.
+	named := len(ids) > 0 || len(filter.EventIDs) == 1
+	take := func(letters iter.Seq[Letter]) (taken []Letter, more bool) {
+		for l := range letters {
+			if (len(ids) == 0 || l.named(ids, unmet)) && l.partition < len(ends) && l.offset < ends[l.partition] && match(&l) {
+				if taken = append(taken, l); len(taken) == batchRecords && !named {
+					return taken, true
+				}
 			}
+		}
+		return taken, false
+	}
+	err = x.read(ctx, o.cluster, func() {
+		known, ends = filter.Processor == "" || x.all[filter.Processor] > 0, slices.Clone(x.next)
+		switch {
+		case len(ids) > 0:
+			first, more = take(x.from([]byte{keyDeath}))
+		case named:
+			first, more = take(x.ofEvent(filter.EventIDs[0]))
+		default:
+			first, more = take(x.from(appendInstant([]byte{keyDeath}, filter.Since)))
 		}
 	})
 	if err == nil && !known {
@@ -85,92 +151,24 @@ func (o *Ops) Letters(ctx context.Context, filter LetterFilter) ([]Letter, error
 	if err == nil && len(unmet) > 0 {
 		err = fmt.Errorf("dead letter %q %w: see `hookline dlq list --status any`", slices.Sorted(maps.Keys(unmet))[0], ErrNotFound)
 	}
-	slices.SortFunc(letters, byDeath)
-	return letters, err
-}
-
-// byDeath puts an object's letters in the order in which they were handed over.
-func byDeath(a, b Letter) int {
-	return cmp.Or(a.At.Compare(b.At), a.ReceivedAt.Compare(b.ReceivedAt), cmp.Compare(a.ID, b.ID))
-}
-
-// Whole is a dead letter with all that it keeps.
-type Whole struct {
-	Letter
-	IdempotencyKey string `json:"idempotency_key"`
-	// ReplayOf is the earlier letter, if it was a replay of that one that died.
-	ReplayOf string            `json:"replay_of,omitempty"`
-	Failures []schemas.Failure `json:"failures"`
-	Headers  []schemas.Header  `json:"-"`
-	Payload  []byte            `json:"-"`
-}
-
-// Whole reads the rest of letters that [Ops.Letters] listed. After an error it yields no more.
-func (o *Ops) Whole(ctx context.Context, letters []Letter) iter.Seq2[Whole, error] {
-	return func(yield func(Whole, error) bool) {
-		for batch := range batches(letters) {
-			loaded, err := o.load(ctx, batch)
-			for _, listed := range batch {
-				d := loaded[listed.ID]
-				if d == nil {
-					yield(Whole{}, cmp.Or(err, fmt.Errorf("dead letter %s %w as it was listed: list it again", listed.ID, ErrNotFound)))
-					return
-				}
-				whole := Whole{Letter: listed, IdempotencyKey: d.IdempotencyKey, Failures: d.Failures, Headers: d.Event.Headers, Payload: d.Event.Payload}
-				if d.Event.Replay != nil {
-					whole.ReplayOf = d.Event.Replay.DeadLetter
-				}
-				if !yield(whole, nil) {
-					return
-				}
-			}
-		}
+	if err != nil {
+		return nil, err
 	}
-}
-
-// batches cuts letters into runs that fit in memory.
-func batches(letters []Letter) iter.Seq[[]Letter] {
-	return func(yield func([]Letter) bool) {
-		for len(letters) > 0 {
-			n := 0
-			for bytes := 0; n < min(len(letters), batchRecords) && bytes < batchBytes; n++ {
-				bytes += letters[n].bytes
+	return func(yield func(Letter, error) bool) {
+		for letters, more := first, more; ; {
+			for _, l := range letters {
+				if !yield(l, nil) {
+					return
+				}
 			}
-			if !yield(letters[:n]) {
+			if !more {
 				return
 			}
-			letters = letters[n:]
+			after := append(deathKey(&letters[len(letters)-1]), 0)
+			if err := x.lend(func() { letters, more = take(x.from(after)) }); err != nil {
+				yield(Letter{}, err)
+				return
+			}
 		}
-	}
-}
-
-// load reads letters whole, less any that compaction has replaced.
-func (o *Ops) load(ctx context.Context, letters []Letter) (map[string]*schemas.DeadLetter, error) {
-	offsets := map[string]int64{}
-	var from, to []int64
-	for _, l := range letters {
-		for len(to) <= int(l.partition) {
-			from, to = append(from, math.MaxInt64), append(to, 0)
-		}
-		from[l.partition], to[l.partition] = min(from[l.partition], l.offset), max(to[l.partition], l.offset+1)
-		offsets[l.ID] = l.offset
-	}
-	whole := map[string]*schemas.DeadLetter{}
-	for record, err := range o.cluster.ScanRange(ctx, o.cluster.Topics.DLQ(), from, to) {
-		if err != nil {
-			return nil, err
-		}
-		if offset, wanted := offsets[string(record.Key)]; !wanted || offset != record.Offset {
-			continue
-		}
-		letter, err := schemas.ParseDeadLetter(record)
-		if err == nil {
-			letter.Event, err = schemas.DecodeEvent(letter.Event.Encode()) // a copy, to let go of the fetched batch
-		}
-		if err != nil {
-			return nil, fmt.Errorf("dead letter %s: %w", record.Key, err)
-		}
-		whole[letter.ID] = &letter
-	}
-	return whole, nil
+	}, nil
 }

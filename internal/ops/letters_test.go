@@ -35,6 +35,7 @@ func TestFiltersChooseLetters(t *testing.T) {
 		{"abcd", LetterFilter{Status: AnyStatus}},
 		{"d", LetterFilter{Status: schemas.DeadLetterDiscarded}},
 		{"c", LetterFilter{Processor: "gone"}},
+		{"d", LetterFilter{Status: AnyStatus, Events: Events{EventIDs: []string{"d"}}}},
 		{"b", LetterFilter{Error: "currency"}},
 		{"ac", LetterFilter{IDs: []string{a.ID[:shortestID], "c", d.ID}}},
 		{"a", LetterFilter{Events: Events{Types: []string{"charge.*"}}}},
@@ -57,9 +58,36 @@ func TestFiltersChooseLetters(t *testing.T) {
 	}
 }
 
+func TestALongListingTakesInNothingThatCameAfterIt(t *testing.T) {
+	f := newFixture(t)
+	letters := make([]schemas.DeadLetter, 2*batchRecords+1)
+	for i := range letters {
+		letters[i] = letter(event(fmt.Sprint(i), "in_1"))
+	}
+	f.bury(letters...)
+	listing := f.listing(LetterFilter{Status: AnyStatus})
+
+	resolved, diedAgain := letters[batchRecords+1], letters[batchRecords+2]
+	resolved.Status, diedAgain.At = schemas.DeadLetterDiscarded, time.Now()
+	f.bury(resolved, diedAgain, letter(event("late", "in_1")))
+	f.ok(f.cluster.Write(t.Context(), &kgo.Record{Topic: f.cluster.Topics.DLQ(), Key: []byte(letters[batchRecords+3].ID)}))
+	status, err := f.StatusOf(t.Context(), "app")
+	f.ok(err)
+	if open := len(f.list(LetterFilter{})); open != len(letters)-1 || status.OpenDeadLetters != open {
+		t.Errorf("%d are listed as open, and %d counted", open, status.OpenDeadLetters)
+	}
+	if done, err := f.DiscardLetters(t.Context(), listing, Action{}); done != len(letters)-3 || err != nil {
+		t.Errorf("discarded %d: %v", done, err)
+	}
+	if left := f.list(LetterFilter{}); len(left) != 2 || left[0].ID != diedAgain.ID || left[1].EventID != "late" {
+		t.Errorf("left %+v", left)
+	}
+}
+
 func TestTheIndexHoldsNoPayload(t *testing.T) {
 	// Not in parallel, since it weighs the heap.
 	f := &fixture{t: t, Ops: New(harness.Cluster(t, harness.Kafka(t)), nil)}
+	defer f.Close()
 	const letters, size = 40, 1 << 20
 	for i := range letters {
 		d := letter(event(fmt.Sprint(i), "in_1"))
@@ -74,7 +102,7 @@ func TestTheIndexHoldsNoPayload(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	before := heap()
-	listed := f.list(LetterFilter{})
+	listed := f.listing(LetterFilter{})
 	if grown := heap() - before; grown > letters*size/4 {
 		t.Errorf("listing kept %d bytes", grown)
 	}

@@ -26,10 +26,15 @@ type Ops struct {
 	letters    letterIndex
 }
 
-// New takes every processor in the config, by name.
+// New takes every processor in the config, by name. The result must be closed.
 func New(cluster *kafka.Cluster, processors map[string]engine.Config) *Ops {
-	return &Ops{cluster: cluster, processors: processors}
+	o := &Ops{cluster: cluster, processors: processors}
+	o.letters.life, o.letters.end = context.WithCancel(context.Background())
+	return o
 }
+
+// Close frees what it remembers.
+func (o *Ops) Close() { o.letters.close() }
 
 // ErrNotFound marks a processor or dead letter that does not exist.
 var ErrNotFound = errors.New("not found")

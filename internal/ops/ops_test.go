@@ -36,7 +36,9 @@ func newFixture(t *testing.T) *fixture {
 	var cfg engine.Config
 	cfg.Defaults()
 	cfg.OnStale, cfg.Types = engine.Skip, []string{"invoice.*"}
-	return &fixture{t: t, Ops: New(harness.Cluster(t, harness.Kafka(t), "app"), map[string]engine.Config{"app": cfg})}
+	f := &fixture{t: t, Ops: New(harness.Cluster(t, harness.Kafka(t), "app"), map[string]engine.Config{"app": cfg})}
+	t.Cleanup(f.Close)
+	return f
 }
 
 // run runs app until stop is called or the test ends.
@@ -109,9 +111,16 @@ func (f *fixture) bury(letters ...schemas.DeadLetter) {
 	}
 }
 
-func (f *fixture) list(filter LetterFilter) []Letter {
+func (f *fixture) listing(filter LetterFilter) Listing {
 	f.t.Helper()
 	letters, err := f.Letters(f.t.Context(), filter)
+	f.ok(err)
+	return letters
+}
+
+func (f *fixture) list(filter LetterFilter) []Letter {
+	f.t.Helper()
+	letters, err := f.listing(filter).Collect()
 	f.ok(err)
 	return letters
 }

@@ -2,14 +2,17 @@ package ops
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/internal/ops/internal/scratch"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -122,11 +125,11 @@ func (o *Ops) fromState(ctx context.Context, processor string, partitions map[in
 			ends[p] = 0
 		}
 	}
-	type place struct {
-		partition int32
-		offset    int64
+	waiting := scratch.New()
+	defer waiting.Close()
+	place := func(record *kgo.Record) []byte {
+		return append(binary.BigEndian.AppendUint32(nil, uint32(record.Partition)), record.Key...)
 	}
-	waiting := map[place]schemas.Progress{}
 	for record, err := range o.cluster.ScanRange(ctx, topic, make([]int64, len(ends)), ends) {
 		switch {
 		case err != nil || len(record.Key) == 0:
@@ -135,23 +138,25 @@ func (o *Ops) fromState(ctx context.Context, processor string, partitions map[in
 			position, err = schemas.ParsePosition(record.Value)
 			partitions[record.Partition].next = position.Next
 		case record.Key[0] == schemas.StateProgress && record.Value == nil:
-			delete(waiting, place{record.Partition, schemas.KeyNumber(record.Key)})
+			waiting.Delete(place(record))
 		case record.Key[0] == schemas.StateProgress:
 			var progress schemas.Progress
 			progress, err = schemas.ParseProgress(record.Value)
-			waiting[place{record.Partition, schemas.KeyNumber(record.Key)}] = schemas.Progress{Bytes: progress.Bytes, ReceivedAt: progress.ReceivedAt}
+			progress.Failures = nil
+			waiting.Set(place(record), progress.Encode())
 		}
 		if err != nil {
 			return err
 		}
 	}
-	for at, progress := range waiting {
-		partition := partitions[at.partition]
+	for at, encoded := range waiting.Range(nil, nil) {
+		progress, _ := schemas.ParseProgress(encoded) // it was encoded above
+		partition := partitions[int32(binary.BigEndian.Uint32(at))]
 		partition.Waiting++
 		partition.WaitingBytes += int64(progress.Bytes)
 		partition.OldestWaiting = earlier(partition.OldestWaiting, progress.ReceivedAt)
 	}
-	return nil
+	return waiting.Err()
 }
 
 // oldestUnread returns when the oldest unread event was received, or the zero time.

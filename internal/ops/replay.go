@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"iter"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/ops/internal/scratch"
 	"github.com/hookline/hookline/processors/engine"
 	"github.com/hookline/hookline/schemas"
 )
@@ -101,7 +103,8 @@ func (o *Ops) PlanReplay(ctx context.Context, processor string, filter Events) (
 // matching yields the first copy of each event that matches, each object's in log order.
 func (o *Ops) matching(ctx context.Context, r *Replay) iter.Seq2[*schemas.Event, error] {
 	return func(yield func(*schemas.Event, error) bool) {
-		firstSeen := map[schemas.Hash]int64{}
+		firstSeen := scratch.New()
+		defer firstSeen.Close()
 		for record, err := range o.cluster.ScanEvents(ctx, r.from, r.to) {
 			if err != nil {
 				yield(nil, err)
@@ -117,10 +120,14 @@ func (o *Ops) matching(ctx context.Context, r *Replay) iter.Seq2[*schemas.Event,
 			}
 			// Past its window, an ID that is a hash of the body names another event.
 			identity := event.Identity()
-			if first, seen := firstSeen[identity]; seen && (event.Window == 0 || event.ReceivedAt.Sub(time.UnixMicro(first)) <= event.Window) {
+			if first, size := binary.Varint(firstSeen.Get(identity[:])); size > 0 && (event.Window == 0 || event.ReceivedAt.Sub(time.UnixMicro(first)) <= event.Window) {
 				continue
 			}
-			firstSeen[identity] = event.ReceivedAt.UnixMicro()
+			firstSeen.Set(identity[:], binary.AppendVarint(nil, event.ReceivedAt.UnixMicro()))
+			if err := firstSeen.Err(); err != nil {
+				yield(nil, err)
+				return
+			}
 			if !yield(&event, nil) {
 				return
 			}

@@ -36,8 +36,11 @@ func (a *Action) detail(count int, what string) string {
 }
 
 // CheckReplay returns the error for which [Ops.ReplayLetters] would refuse, before it sent any.
-func (o *Ops) CheckReplay(letters []Letter, force bool) error {
-	for _, letter := range letters {
+func (o *Ops) CheckReplay(letters Listing, force bool) error {
+	for letter, err := range letters {
+		if err != nil {
+			return err
+		}
 		cfg, err := o.configured(letter.Processor)
 		if err != nil {
 			return fmt.Errorf("nothing would read a replay of dead letter %s: %w", letter.ID, err)
@@ -56,7 +59,7 @@ func (o *Ops) CheckReplay(letters []Letter, force bool) error {
 //
 // A replay's ID follows from the letter as it stands. So two operators who act at once cause one
 // call, and after an error it is safe to try again.
-func (o *Ops) ReplayLetters(ctx context.Context, letters []Letter, action Action) (int, error) {
+func (o *Ops) ReplayLetters(ctx context.Context, letters Listing, action Action) (int, error) {
 	if err := o.CheckReplay(letters, action.Force); err != nil {
 		return 0, err
 	}
@@ -65,21 +68,27 @@ func (o *Ops) ReplayLetters(ctx context.Context, letters []Letter, action Action
 
 // DiscardLetters marks listed letters discarded. It passes over any that has changed since it was
 // listed, and returns how many it marked.
-func (o *Ops) DiscardLetters(ctx context.Context, letters []Letter, action Action) (int, error) {
+func (o *Ops) DiscardLetters(ctx context.Context, letters Listing, action Action) (int, error) {
 	return o.resolve(ctx, letters, schemas.DeadLetterDiscarded, action)
 }
 
-func (o *Ops) resolve(ctx context.Context, letters []Letter, status schemas.DeadLetterStatus, action Action) (done int, err error) {
-	letters = slices.SortedFunc(slices.Values(letters), byDeath)
-	err = o.letters.read(ctx, o.cluster, func(byID map[string]*Letter) {
-		letters = slices.DeleteFunc(letters, func(l Letter) bool { return byID[l.ID] == nil || byID[l.ID].offset != l.offset })
-	})
-	if err != nil {
+func (o *Ops) resolve(ctx context.Context, letters Listing, status schemas.DeadLetterStatus, action Action) (done int, err error) {
+	if err := o.letters.read(ctx, o.cluster, func() {}); err != nil {
 		return 0, err
+	}
+	changed := func(listed Letter) bool {
+		now, known := o.letters.get(listed.ID)
+		return !known || now.offset != listed.offset
 	}
 	counts := map[string]int{}
 	defer o.noteResolved(ctx, counts, status, action)
-	for batch := range batches(letters) {
+	for batch, err := range batches(letters) {
+		if err == nil {
+			err = o.letters.lend(func() { batch = slices.DeleteFunc(batch, changed) })
+		}
+		if err != nil {
+			return done, err
+		}
 		resolved, err := o.resolveBatch(ctx, batch, status, action)
 		if err != nil {
 			return done, err

@@ -28,7 +28,7 @@ func TestADoubleClickRunsOnceAndALaterReplayRunsAgain(t *testing.T) {
 		_, err := f.resolveBatch(t.Context(), listed, schemas.DeadLetterReplayed, Action{By: "ada"})
 		f.ok(err)
 	}
-	if done, err := f.ReplayLetters(t.Context(), listed, Action{}); done != 0 || err != nil {
+	if done, err := f.ReplayLetters(t.Context(), Listed(listed...), Action{}); done != 0 || err != nil {
 		t.Errorf("a third click, after the mark, sent %d: %v", done, err)
 	}
 	f.drain()
@@ -37,7 +37,7 @@ func TestADoubleClickRunsOnceAndALaterReplayRunsAgain(t *testing.T) {
 		t.Fatalf("%d calls, and letters %+v", len(f.called()), resolved)
 	}
 
-	_, err := f.ReplayLetters(t.Context(), resolved, Action{})
+	_, err := f.ReplayLetters(t.Context(), Listed(resolved...), Action{})
 	f.ok(err)
 	f.drain()
 	calls := f.called()
@@ -56,7 +56,7 @@ func TestAnObjectsLettersAreReplayedInTheOrderOfTheirDeaths(t *testing.T) {
 	}
 	f.bury(letters...)
 	reported := 0
-	done, err := f.ReplayLetters(t.Context(), f.list(LetterFilter{}), Action{Progress: func(done int) { reported = done }})
+	done, err := f.ReplayLetters(t.Context(), f.listing(LetterFilter{}), Action{Progress: func(done int) { reported = done }})
 	replays := f.replays()
 	if err != nil || done != len(letters) || reported != done || len(replays) != done || len(f.list(LetterFilter{})) != 0 {
 		t.Fatalf("sent %d, reported %d, stored %d: %v", done, reported, len(replays), err)
@@ -77,7 +77,7 @@ func TestALetterStaysOpenIfItsReplayIsNotStored(t *testing.T) {
 		_, err := f.cluster.Describe(t.Context(), f.cluster.Topics.Events())
 		return err != nil
 	})
-	if _, err := f.ReplayLetters(t.Context(), f.list(LetterFilter{}), Action{}); err == nil || len(f.list(LetterFilter{})) != 1 {
+	if _, err := f.ReplayLetters(t.Context(), f.listing(LetterFilter{}), Action{}); err == nil || len(f.list(LetterFilter{})) != 1 {
 		t.Errorf("got %v, and letters %+v", err, f.list(LetterFilter{Status: AnyStatus}))
 	}
 }
@@ -89,13 +89,13 @@ func TestAReplayThatWouldComeToNothingIsRefused(t *testing.T) {
 	orphan.Processor = "gone"
 	f.bury(old, orphan)
 	for id, want := range map[string]string{"old": "--force", "orphan": "nothing would read"} {
-		if _, err := f.ReplayLetters(t.Context(), f.list(LetterFilter{IDs: []string{id}}), Action{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := f.ReplayLetters(t.Context(), f.listing(LetterFilter{IDs: []string{id}}), Action{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", id, err)
 		}
 	}
-	_, err := f.ReplayLetters(t.Context(), f.list(LetterFilter{Processor: "app"}), Action{Force: true})
+	_, err := f.ReplayLetters(t.Context(), f.listing(LetterFilter{Processor: "app"}), Action{Force: true})
 	f.ok(err)
-	discarded, err := f.DiscardLetters(t.Context(), f.list(LetterFilter{}), Action{})
+	discarded, err := f.DiscardLetters(t.Context(), f.listing(LetterFilter{}), Action{})
 	f.ok(err)
 	if replays := f.replays(); discarded != 1 || len(replays) != 1 || !replays[0].Replay.Force {
 		t.Errorf("discarded %d and replayed %+v", discarded, replays)

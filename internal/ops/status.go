@@ -97,14 +97,8 @@ func (o *Ops) statuses(ctx context.Context, wanted func(name string) bool) ([]St
 	if len(statuses) == 0 {
 		return statuses, nil
 	}
-	open := map[string]int{}
-	if err := o.letters.read(ctx, o.cluster, func(byID map[string]*Letter) {
-		for _, letter := range byID {
-			if letter.Status == schemas.DeadLetterOpen {
-				open[letter.Processor]++
-			}
-		}
-	}); err != nil {
+	var open map[string]int
+	if err := o.letters.read(ctx, o.cluster, func() { open = maps.Clone(o.letters.open) }); err != nil {
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)

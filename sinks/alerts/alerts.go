@@ -40,10 +40,11 @@ type Alerts struct {
 
 type metrics struct {
 	firing            *prometheus.GaugeVec
+	round             prometheus.Gauge
 	notices, failures *prometheus.CounterVec
 }
 
-// New prepares the role, which closes db when it ends. deadlines has an entry for each configured source.
+// New prepares the role, which closes db and o when it ends. deadlines has an entry for each configured source.
 func New(cfg Config, deadlines map[string]time.Duration, db *clickhouse.DB, o *ops.Ops, cluster *kafka.Cluster, log *slog.Logger, registerer prometheus.Registerer) *Alerts {
 	with := promauto.With(registerer)
 	return &Alerts{
@@ -51,6 +52,7 @@ func New(cfg Config, deadlines map[string]time.Duration, db *clickhouse.DB, o *o
 		db: db, ops: o, cluster: cluster, log: log,
 		metrics: metrics{
 			firing:   with.NewGaugeVec(prometheus.GaugeOpts{Name: "hookline_alerts_firing", Help: "Alerts that are firing. Only the active replica has it."}, []string{"rule"}),
+			round:    with.NewGauge(prometheus.GaugeOpts{Name: "hookline_alerts_round_seconds", Help: "How long the latest check of the rules took."}),
 			notices:  with.NewCounterVec(prometheus.CounterOpts{Name: "hookline_alerts_notices_total", Help: "Notices that a notifier accepted."}, []string{"notifier"}),
 			failures: with.NewCounterVec(prometheus.CounterOpts{Name: "hookline_alerts_notice_failures_total", Help: "Notices that failed and wait for the next round."}, []string{"notifier"}),
 		},
@@ -63,6 +65,7 @@ func (a *Alerts) Ready() error { return nil }
 // Run checks the rules until ctx ends.
 func (a *Alerts) Run(ctx context.Context) error {
 	defer a.db.Close()
+	defer a.ops.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return a.cluster.Own(ctx, "alerts", a.own) })
 	group.Go(func() error { return a.watchKafka(ctx) })
@@ -105,6 +108,7 @@ func (a *Alerts) own(ctx context.Context, member *kafka.Member) error {
 	for {
 		now := time.Now()
 		changed := w.evaluate(ctx, now)
+		a.metrics.round.Set(time.Since(now).Seconds())
 		// A replica that was frozen meanwhile must not repeat what its successor has sent.
 		if err := member.Commit(ctx, kafka.Offset{Topic: a.cluster.Topics.Control()}); err != nil {
 			return err

@@ -57,7 +57,7 @@ func TestOneNoticeAcrossReplicasAndRestartsWhileClickHouseIsDown(t *testing.T) {
 	third := replica("for: 0s")
 	stopThird := start(t, third)
 	harness.Eventually(t, "the next owner to see it", func() bool {
-		return testutil.ToFloat64(third.metrics.firing.WithLabelValues("analytics_missing")) == 1
+		return testutil.ToFloat64(third.metrics.firing.WithLabelValues("analytics_missing")) == 1 && testutil.ToFloat64(third.metrics.round) > 0
 	})
 	facts, err := cluster.Facts(t.Context())
 	harness.Must(t, err)

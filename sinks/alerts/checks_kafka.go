@@ -84,15 +84,13 @@ func lagNearRetention(ctx context.Context, l *look) ([]finding, error) {
 }
 
 func deadLetters(ctx context.Context, l *look) ([]finding, error) {
-	letters, err := l.ops.Letters(ctx, ops.LetterFilter{})
+	letters, err := l.ops.Letters(ctx, ops.LetterFilter{Events: ops.Events{Since: l.now.Add(-l.Window)}})
 	if err != nil {
 		return nil, err
 	}
 	recent := map[string]int{}
-	for _, letter := range letters {
-		if l.now.Sub(letter.At) <= l.Window {
-			recent[letter.Processor]++
-		}
+	if err := letters.Each(func(letter *ops.Letter) { recent[letter.Processor]++ }); err != nil {
+		return nil, err
 	}
 	var found []finding
 	for processor, count := range recent {

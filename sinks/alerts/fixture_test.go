@@ -42,7 +42,9 @@ func newAlerts(t *testing.T, cluster *kafka.Cluster, url, yaml string, sources .
 	for _, source := range sources {
 		deadlines[source] = 3 * time.Second
 	}
-	return New(cfg, deadlines, db, ops.New(cluster, map[string]engine.Config{"app": {}}), cluster, harness.Log(t), prometheus.NewPedanticRegistry())
+	o := ops.New(cluster, map[string]engine.Config{"app": {}})
+	t.Cleanup(o.Close)
+	return New(cfg, deadlines, db, o, cluster, harness.Log(t), prometheus.NewPedanticRegistry())
 }
 
 // nowhere is a ClickHouse that is down.

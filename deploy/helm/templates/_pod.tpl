@@ -71,6 +71,7 @@ containers:
     terminationMessagePolicy: FallbackToLogsOnError
     volumeMounts:
       - {name: config, mountPath: /etc/hookline, readOnly: true}
+      - {name: tmp, mountPath: /tmp}
       {{- if $role.volume }}
       - {name: data, mountPath: /var/lib/hookline}
       {{- end }}
@@ -78,6 +79,8 @@ containers:
       - {name: secret-{{ $i }}, mountPath: /etc/hookline-secrets/{{ $secret }}, readOnly: true}
       {{- end }}
 volumes:
+  # Past some thousands of dead letters, their index moves here from memory.
+  - {name: tmp, emptyDir: {}}
   - name: config
     secret: {secretName: {{ .config }}}
   {{- range $i, $secret := $files }}

@@ -1,0 +1,114 @@
+package ops
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// Letter is a dead letter without its payload, headers and earlier failures.
+type Letter struct {
+	ID         string                   `json:"id"`
+	Processor  string                   `json:"processor"`
+	Status     schemas.DeadLetterStatus `json:"status"`
+	At         time.Time                `json:"at"`
+	Source     string                   `json:"source"`
+	Tenant     string                   `json:"tenant,omitempty"`
+	EventID    string                   `json:"event_id"`
+	EventType  string                   `json:"event_type"`
+	ObjectID   string                   `json:"object_id"`
+	ReceivedAt time.Time                `json:"received_at"`
+	Attempts   int                      `json:"attempts"`
+	ErrorClass schemas.ErrorClass       `json:"error_class"`
+	Error      string                   `json:"error"`
+	// Response is the start of the last call's answer.
+	Response   string    `json:"response,omitempty"`
+	Replays    int       `json:"replays"`
+	ResolvedAt time.Time `json:"resolved_at,omitzero"`
+	ResolvedBy string    `json:"resolved_by,omitempty"`
+
+	// Where this version of the letter is, and its size there.
+	partition, bytes int
+	offset           int64
+	versioned        bool
+}
+
+// responseBytes is enough of an answer to tell one fault from another.
+const responseBytes = 512
+
+// summarize shares the record's memory.
+func summarize(d *schemas.DeadLetter, record *kgo.Record) *Letter {
+	e := &d.Event
+	letter := &Letter{
+		ID: d.ID, Processor: d.Processor, Status: d.Status, At: d.At, Attempts: d.Attempts, ErrorClass: d.ErrorClass, Error: d.Error,
+		Replays: d.Replays, ResolvedAt: d.ResolvedAt, ResolvedBy: d.ResolvedBy, ReceivedAt: e.ReceivedAt,
+		Source: e.Source, Tenant: e.Tenant, EventID: e.ID,
+		EventType: e.Type, ObjectID: e.ObjectID,
+		partition: int(record.Partition), offset: record.Offset, bytes: len(record.Value), versioned: e.Version.Known,
+	}
+	if e.Replay != nil {
+		letter.ReceivedAt = e.Replay.FirstReceivedAt
+	}
+	for _, header := range record.Headers {
+		letter.bytes += len(header.Value)
+	}
+	if n := len(d.Failures); n > 0 {
+		response := d.Failures[n-1].Response
+		letter.Response = strings.ToValidUTF8(response[:min(len(response), responseBytes)], "")
+	}
+	return letter
+}
+
+// fields lists what the index keeps. JSON would take ten times as long, and change IDs that are not UTF-8.
+func (l *Letter) fields() ([12]*string, [4]*int, [3]*time.Time) {
+	return [...]*string{
+			&l.ID, &l.Processor, (*string)(&l.Status), &l.Source, &l.Tenant, &l.EventID, &l.EventType, &l.ObjectID,
+			(*string)(&l.ErrorClass), &l.Error, &l.Response, &l.ResolvedBy,
+		},
+		[...]*int{&l.Attempts, &l.Replays, &l.partition, &l.bytes}, [...]*time.Time{&l.At, &l.ReceivedAt, &l.ResolvedAt}
+}
+
+func (l *Letter) encode() []byte {
+	texts, numbers, times := l.fields()
+	b := binary.AppendVarint(make([]byte, 1, 512), l.offset)
+	if l.versioned {
+		b[0] = 1
+	}
+	for _, text := range texts {
+		b = append(binary.AppendVarint(b, int64(len(*text))), *text...)
+	}
+	for _, number := range numbers {
+		b = binary.AppendVarint(b, int64(*number))
+	}
+	for _, t := range times {
+		b = binary.AppendVarint(binary.AppendVarint(b, t.Unix()), int64(t.Nanosecond()))
+	}
+	return b
+}
+
+// decodeLetter takes only what this process has encoded.
+func decodeLetter(b []byte) (l Letter) {
+	whole, at := string(b), 1
+	next := func() int64 {
+		number, size := binary.Varint(b[at:])
+		at += size
+		return number
+	}
+	texts, numbers, times := l.fields()
+	l.versioned, l.offset = b[0] == 1, next()
+	for _, text := range texts {
+		size := int(next())
+		*text, at = whole[at:at+size], at+size
+	}
+	for _, number := range numbers {
+		*number = int(next())
+	}
+	for _, t := range times {
+		*t = time.Unix(next(), next()).UTC()
+	}
+	return l
+}
