@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/hookline/hookline/internal/providers/api"
 	"github.com/hookline/hookline/schemas"
 )
@@ -30,7 +32,23 @@ func (s *Source) query(ctx context.Context, query string, values []string) (rows
 }
 
 // missing returns those of a listing's events that the events table lacks.
-func (s *Source) missing(ctx context.Context, found []api.Found) ([]api.Found, error) {
+//
+// Nearly all arrive within a minute of when they happened. Those of a busy stretch are found in a few
+// thousand rows around it, where the index would read a thousand rows for each ID in each part of the table.
+func (s *Source) missing(ctx context.Context, found []api.Found) (_ []api.Found, err error) {
+	const prompt, busy = time.Minute, 10 * time.Minute
+	byTime := func(a, b api.Found) int { return a.OccurredAt.Compare(b.OccurredAt) }
+	if first, last := slices.MinFunc(found, byTime).OccurredAt, slices.MaxFunc(found, byTime).OccurredAt; !first.IsZero() && last.Sub(first) <= busy {
+		around := fmt.Sprintf(" AND received_at BETWEEN toDateTime(%d) AND toDateTime(%d)", first.Add(-prompt).Unix(), last.Add(prompt).Unix())
+		unindexed := ch.Context(ctx, ch.WithSettings(ch.Settings{"optimize_use_projection_filtering": 0}))
+		if found, err = s.missingWhere(unindexed, found, around); err != nil || len(found) == 0 {
+			return nil, err
+		}
+	}
+	return s.missingWhere(ctx, found, "")
+}
+
+func (s *Source) missingWhere(ctx context.Context, found []api.Found, narrower string) ([]api.Found, error) {
 	// The table has no facets, so where a source has them, only the processors can compare versions.
 	byVersion := found[0].Snapshot && s.client.Unfaceted()
 	key := func(f api.Found) storedRow {
@@ -43,13 +61,13 @@ func (s *Source) missing(ctx context.Context, found []api.Found) ([]api.Found, e
 	for i, f := range found {
 		ids[i] = key(f).ID
 	}
-	query := "SELECT DISTINCT tenant, event_id AS id FROM events WHERE source = ? AND event_id IN ?"
+	query := "SELECT DISTINCT tenant, event_id AS id FROM events WHERE source = ? AND event_id IN ?" + narrower
 	switch {
 	case byVersion:
 		query = `SELECT tenant, toString(object_kind) AS kind, object_id AS id, assumeNotNull(max(version)) AS highest FROM events
-			WHERE source = ? AND object_id IN ? AND version IS NOT NULL GROUP BY tenant, kind, id`
+			WHERE source = ? AND object_id IN ? AND version IS NOT NULL` + narrower + ` GROUP BY tenant, kind, id`
 	case found[0].Load != nil: // its tenant is in the payload
-		query = "SELECT DISTINCT event_id AS id FROM events WHERE source = ? AND event_id IN ?"
+		query = "SELECT DISTINCT event_id AS id FROM events WHERE source = ? AND event_id IN ?" + narrower
 	}
 	rows, err := s.query(ctx, query, ids)
 	if err != nil {

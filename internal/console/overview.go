@@ -10,13 +10,13 @@ import (
 
 var errNoAnswer = errors.New("no answer from Kafka yet")
 
-// ranges give each chart 60 to 100 steps.
-var ranges = map[string]struct{ span, step time.Duration }{
-	"15m": {15 * time.Minute, 10 * time.Second},
-	"1h":  {time.Hour, time.Minute},
-	"6h":  {6 * time.Hour, 5 * time.Minute},
-	"24h": {24 * time.Hour, 15 * time.Minute},
-	"7d":  {7 * 24 * time.Hour, 2 * time.Hour},
+// ranges give each chart 60 to 100 steps. The long ones start at a whole hour, as their sums do.
+var ranges = map[string]struct{ span, step, start time.Duration }{
+	"15m": {15 * time.Minute, 10 * time.Second, time.Minute},
+	"1h":  {time.Hour, time.Minute, time.Minute},
+	"6h":  {6 * time.Hour, 5 * time.Minute, time.Hour},
+	"24h": {24 * time.Hour, 15 * time.Minute, time.Hour},
+	"7d":  {7 * 24 * time.Hour, 2 * time.Hour, 2 * time.Hour},
 }
 
 // Overview is the first page. It has what each service can give while the other is down.
@@ -67,7 +67,7 @@ func (c *Console) overview(ctx context.Context, in *struct {
 	Range string `query:"range" enum:"15m,1h,6h,24h,7d" default:"15m"`
 }) (Overview, error) {
 	chosen, now := ranges[in.Range], time.Now()
-	o := Overview{Since: now.Add(-chosen.span).Truncate(max(chosen.step, time.Minute)), Until: now}
+	o := Overview{Since: now.Add(-chosen.span).Truncate(chosen.start), Until: now}
 	kafkaErr, clickHouseErr := both(ctx, func(ctx context.Context) (err error) {
 		o.Standing, err = c.standing(ctx)
 		return err

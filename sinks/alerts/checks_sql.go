@@ -52,13 +52,15 @@ func ingressErrors(column, meaning string) func(context.Context, *look) ([]findi
 	}
 }
 
-// answerTimes has the window's requests and p95, and those of the time before it.
-const answerTimes = `
-	WITH toUInt64(deliveries - rejected) AS verified
-	SELECT source, sumIf(verified, minute >= $1) AS n, sumIf(verified, minute < $1) AS total,
-		ifNotFinite(toFloat64(quantileBFloat16MergeIf(0.95)(answer_ms, minute >= $1)), 0) AS p95,
-		ifNotFinite(toFloat64(quantileBFloat16MergeIf(0.95)(answer_ms, minute < $1)), 0) AS p95_before
-	FROM deliveries_rollup WHERE minute >= $2 GROUP BY source`
+// answerTimes has the verified requests since a time, and their p95.
+const answerTimes = `SELECT source, toUInt64(sum(deliveries) - sum(rejected)) AS n, ifNotFinite(toFloat64(quantileBFloat16Merge(0.95)(answer_ms)), 0) AS p95
+	FROM deliveries_rollup WHERE %s GROUP BY source`
+
+var (
+	answersInWindow = fmt.Sprintf(answerTimes, "minute >= $1")
+	// Bounds on this expression let ClickHouse read a week from the rollup's projection.
+	answersInWeek = fmt.Sprintf(answerTimes, "toStartOfFiveMinutes(minute) >= $2 AND toStartOfFiveMinutes(minute) < $3")
+)
 
 // slower reports whether a row's p95 is above a limit, with the same allowance as [look.exceeds].
 func (l *look) slower(row sourceRow, limitMS float64) bool {
@@ -75,7 +77,7 @@ func answerSlow(ctx context.Context, l *look) ([]finding, error) {
 			return ""
 		}
 		return fmt.Sprintf("the p95 answer time over %s is %.0f ms, and the provider gives up at %s: check Kafka's produce latency and the ingress's CPU", brief(l.Window), row.P95, deadline)
-	}, answerTimes, l.since(), l.since())
+	}, answersInWindow, l.since())
 }
 
 const (
@@ -89,7 +91,8 @@ func answerCreep(ctx context.Context, l *look) ([]finding, error) {
 			return ""
 		}
 		return fmt.Sprintf("the p95 answer time over %s is %.0f ms, up from %.0f ms in the past week: see the changes table", brief(l.Window), row.P95, row.P95Before)
-	}, answerTimes, l.since(), l.since().Add(-week))
+	}, "SELECT source, recent.n AS n, recent.p95 AS p95, past.n AS total, past.p95 AS p95_before FROM ("+answersInWindow+") AS recent JOIN ("+answersInWeek+") AS past USING source",
+		l.since(), l.since().Add(-week), l.since().Truncate(5*time.Minute))
 }
 
 // sourceSilent expects what the same stretch had a week ago, so that nights and weekends page nobody.

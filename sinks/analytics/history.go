@@ -39,9 +39,20 @@ func instant(t time.Time) string {
 	return fmt.Sprintf("fromUnixTimestamp64Milli(%d, 'UTC')", t.UnixMilli())
 }
 
+// The keys of the rollups' projections. A query reads one only if it names no time in any other way.
+const (
+	fiveMinutes = "toStartOfFiveMinutes(minute)"
+	wholeHours  = "toStartOfHour(minute)"
+)
+
 // minutes bounds a rollup's key to the minutes that overlap a period.
 func minutes(since, until time.Time) clause {
-	return sql("minute >= ? AND minute < ?", since.Truncate(time.Minute).UTC(), until.Add(time.Second-1).UTC())
+	return spans("minute", since.Truncate(time.Minute), until)
+}
+
+// spans bounds a key to the spans that begin in a period.
+func spans(key string, since, until time.Time) clause {
+	return sql(key+" >= ? AND "+key+" < ?", since.UTC(), until.Add(time.Second-1).UTC())
 }
 
 func selectAll[Row any](ctx context.Context, h History, parts ...clause) ([]Row, error) {

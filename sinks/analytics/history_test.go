@@ -2,8 +2,8 @@ package analytics
 
 import (
 	"errors"
-	"flag"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -13,12 +13,11 @@ import (
 
 	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/setting"
+	tables "github.com/hookline/hookline/schemas/clickhouse"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
-var seeded = flag.Int("rows", 30_000, "the rows in each table at first, in TestLookUpsDoNotGrowWithTheTables")
-
-func newHistory(t *testing.T) History {
+func openDB(t *testing.T) *clickhouse.DB {
 	cfg := clickhouse.Config{URL: setting.Secret(harness.ClickHouse(t))}
 	cfg.Retention.Defaults()
 	db, err := clickhouse.Open(cfg)
@@ -26,9 +25,12 @@ func newHistory(t *testing.T) History {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	if err := db.Migrate(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	return db
+}
+
+func newHistory(t *testing.T) History {
+	db := openDB(t)
+	harness.Must(t, db.Migrate(t.Context()))
 	return History{db}
 }
 
@@ -136,13 +138,37 @@ func TestHistory(t *testing.T) {
 	})
 }
 
-// It counts the rows that ClickHouse reads, since a time would depend on the machine. With -v it prints times too.
+func TestRowsFromBeforeTheFinerIndexesGetThem(t *testing.T) {
+	t.Parallel()
+	db, now := openDB(t), time.Now()
+	for _, migration := range tables.Migrations(tables.Layout{})[:4] {
+		for _, statement := range migration.Statements {
+			harness.Must(t, db.Exec(t.Context(), statement))
+		}
+	}
+	h := History{db}
+	seed(t, h, now, time.Minute, 0, 3000)
+	harness.Must(t, db.Migrate(t.Context()))
+	traffic, err := h.Traffic(t.Context(), now.Add(-24*time.Hour).Truncate(time.Hour), now.Add(time.Second), 15*time.Minute)
+	if err != nil || traffic.Total.Deliveries != 3000 || traffic.Total.Calls != 3000 {
+		t.Errorf("got %+v, %v", traffic.Total, err)
+	}
+	harness.Eventually(t, "every part to have its projections", func() bool {
+		var lacking uint64
+		harness.Must(t, db.QueryRow(t.Context(), `SELECT count() FROM system.projections AS p JOIN system.parts AS s USING (database, table)
+			WHERE database = currentDatabase() AND s.active AND NOT has(s.projections, p.name)`).Scan(&lacking))
+		return lacking == 0
+	})
+}
+
+// It counts the rows that ClickHouse reads, since a time would depend on the machine.
 func TestLookUpsDoNotGrowWithTheTables(t *testing.T) {
 	t.Parallel()
 	h, now := newHistory(t), time.Now()
+	const seeded = 30_000
 	// At first one day's worth, and then ten.
-	step := 3 * 24 * time.Hour / time.Duration(*seeded)
-	seed(t, h, now, step, 0, *seeded)
+	step := 3 * 24 * time.Hour / time.Duration(seeded)
+	seed(t, h, now, step, 0, seeded)
 	rare, err := h.Search(t.Context(), Search{Type: "rare_type", Limit: 1})
 	if err != nil || len(rare.Events) != 1 {
 		t.Fatal(rare, err)
@@ -164,31 +190,36 @@ func TestLookUpsDoNotGrowWithTheTables(t *testing.T) {
 		"rare type": search(Search{Type: "rare_type"}),
 		"failures":  search(Search{Outcome: "failed"}),
 	}
-	measure := func(size int) map[string]uint64 {
+	measure := func() map[string]uint64 {
 		rows := map[string]uint64{}
 		for name, lookUp := range lookUps {
-			var took []time.Duration
-			for range 3 {
-				read.Store(0)
-				began := time.Now()
-				if err := lookUp(); err != nil {
-					t.Fatal(err)
-				}
-				took = append(took, time.Since(began))
+			read.Store(0)
+			if err := lookUp(); err != nil {
+				t.Fatal(err)
 			}
-			slices.Sort(took)
 			rows[name] = read.Load()
-			t.Logf("%d rows: %s read %d in %s", size, name, rows[name], took[1].Round(time.Millisecond))
 		}
 		return rows
 	}
-	before := measure(*seeded)
-	seed(t, h, now, step, *seeded, 9**seeded)
-	for name, rows := range measure(10 * *seeded) {
+	before := measure()
+	seed(t, h, now, step, seeded, 9*seeded)
+	for name, rows := range measure() {
 		// A search that cannot fill its page reads all of a rollup, which grows with time and not with traffic.
 		rollupRows := map[string]uint64{"rare type": 9 * 24 * 60 * 2}[name]
 		if rows == 0 || rows > 2*before[name]+rollupRows {
 			t.Errorf("%s read %d rows, and %d of a tenth as many", name, rows, before[name])
 		}
+	}
+
+	// The minutes of a week are 20,000 rows of each rollup, and each is asked twice.
+	read.Store(0)
+	since := now.Add(-7 * 24 * time.Hour).Truncate(2 * time.Hour)
+	week, err := h.Traffic(ctx, since, now.Add(time.Millisecond), 2*time.Hour)
+	byMinute, errByMinute := h.Traffic(t.Context(), since, now.Add(time.Millisecond), 119*time.Minute)
+	if err != nil || errByMinute != nil || read.Load() > 20_000 {
+		t.Errorf("a week read %d rows: %v, %v", read.Load(), err, errByMinute)
+	}
+	if week.Steps, byMinute.Steps = nil, nil; week.Total.Calls == 0 || !reflect.DeepEqual(week, byMinute) {
+		t.Errorf("the projections give %+v, and the minutes %+v", week, byMinute)
 	}
 }

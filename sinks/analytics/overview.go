@@ -51,36 +51,44 @@ type Traffic struct {
 const mostRawRows = 1_000_000
 
 // Traffic sums up the time since a whole minute. A step below a minute becomes a minute if there is much traffic.
+// A long period is read fastest from a whole hour until now, in steps that are multiples of five minutes.
 func (h History) Traffic(ctx context.Context, since, until time.Time, step time.Duration) (Traffic, error) {
 	var t Traffic
-	period := minutes(since, until)
+	key, period, typesPeriod := "minute", minutes(since, until), minutes(since, until)
+	if step%(5*time.Minute) == 0 && since.Equal(since.Truncate(time.Hour)) {
+		key, period, typesPeriod = fiveMinutes, spans(fiveMinutes, since, until), spans(wholeHours, since, until)
+	}
 	requests := joined(" ", sql(`sum(deliveries) AS n, sum(failed) AS bad, `+p95("answer_ms")+` FROM deliveries_rollup`), where(period, sql("source != ''")))
 	calls := joined(" ", sql(`sum(calls) AS n, sum(failed_calls) AS bad, `+p95("handler_ms")+` FROM attempts_rollup`), where(period))
-	total, err := h.steps(ctx, sql("toDateTime(?)", since.Unix()), requests, calls)
-	if err != nil {
-		return t, err
-	}
-	t.Total = total[since.Unix()]
-	if t.Total.At = since; t.Total.Deliveries+t.Total.Calls > mostRawRows {
-		step = max(step, time.Minute)
+	if step < time.Minute {
+		counted, err := selectAll[Load](ctx, h, sql("SELECT sum(counted) AS n FROM (SELECT deliveries AS counted FROM deliveries_rollup"), where(period),
+			sql("UNION ALL SELECT calls FROM attempts_rollup"), where(period), sql(")"))
+		if err != nil {
+			return t, err
+		}
+		if counted[0].Deliveries > mostRawRows {
+			step = time.Minute
+		}
 	}
 	if step < time.Minute {
 		// Each raw table's time goes by the rollups' name for it.
 		requests = sql(`sum(count) AS n, sumIf(count, hung_up OR outcome IN ('rejected', 'unavailable')) AS bad,
 			ifNotFinite(quantileBFloat16If(0.95)(latency_ms, count = 1 AND outcome != 'rejected'), NULL) AS p95
-			FROM deliveries WHERE (received_at AS minute) >= ` + instant(since) + ` AND source != ''`)
+			FROM deliveries WHERE (received_at AS minute) >= ` + instant(since) + ` AND minute < ` + instant(until) + ` AND source != ''`)
 		calls = sql(`count() AS n, countIf(outcome != 'succeeded') AS bad, ifNotFinite(quantileBFloat16(0.95)(latency_ms), NULL) AS p95
-			FROM attempts WHERE (at AS minute) >= ` + instant(since) + ` AND outcome NOT IN ('duplicate', 'stale')`)
+			FROM attempts WHERE (at AS minute) >= ` + instant(since) + ` AND minute < ` + instant(until) + ` AND outcome NOT IN ('duplicate', 'stale')`)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		seconds := int64(step.Seconds())
-		steps, err := h.steps(ctx, sql("toDateTime(? + intDiv(toInt64(toUnixTimestamp(minute)) - ?, ?) * ?)", since.Unix(), since.Unix(), seconds, seconds), requests, calls)
+		steps, err := h.steps(ctx, sql("toDateTime(? + intDiv(toInt64(toUnixTimestamp("+key+")) - ?, ?) * ?)", since.Unix(), since.Unix(), seconds, seconds), requests, calls)
 		for at := since; !at.After(until); at = at.Add(step) {
 			load := steps[at.Unix()]
 			load.At = at
 			t.Steps = append(t.Steps, load)
 		}
+		t.Total = steps[0]
+		t.Total.At = since
 		return err
 	})
 	group.Go(func() (err error) {
@@ -90,11 +98,11 @@ func (h History) Traffic(ctx context.Context, since, until time.Time, step time.
 	})
 	group.Go(func() (err error) {
 		t.Types, err = selectAll[TypeLoad](ctx, h, sql(`SELECT processor, source, event_type, sum(r.calls) AS calls, sum(r.failed_calls) AS failed_calls,
-			sum(r.dead) AS dead, `+p95("handler_ms")+` FROM attempts_rollup AS r`), where(period),
+			sum(r.dead) AS dead, `+p95("handler_ms")+` FROM attempts_rollup AS r`), where(typesPeriod),
 			sql("GROUP BY processor, source, event_type HAVING calls > 0 ORDER BY failed_calls DESC, calls DESC, event_type LIMIT 10"))
 		return err
 	})
-	err = group.Wait()
+	err := group.Wait()
 	return t, err
 }
 
@@ -102,11 +110,11 @@ func p95(state string) string {
 	return "ifNotFinite(quantileBFloat16Merge(0.95)(" + state + "), NULL) AS p95"
 }
 
-// steps groups both kinds of row by a time, and returns them by its Unix second.
+// steps groups both kinds of row by a time, and returns them by its Unix second. The total is at 0.
 func (h History) steps(ctx context.Context, by, requests, calls clause) (map[int64]Load, error) {
 	steps := map[int64]Load{}
 	for i, from := range []clause{requests, calls} {
-		rows, err := selectAll[Load](ctx, h, sql("SELECT"), by, sql("AS time,"), from, sql("GROUP BY time"))
+		rows, err := selectAll[Load](ctx, h, sql("SELECT"), by, sql("AS time,"), from, sql("GROUP BY time WITH ROLLUP"))
 		if err != nil {
 			return nil, err
 		}

@@ -256,9 +256,10 @@ func (h History) addVerdicts(ctx context.Context, found []Found) error {
 	if len(found) == 0 {
 		return nil
 	}
-	ids, places := make([]string, len(found)), map[[2]string]*Found{}
+	ids, places, longest := make([]string, len(found)), map[[2]string]*Found{}, 0
 	for i := range found {
 		ids[i], places[[2]string{found[i].DeliveryID, found[i].EventID}] = found[i].EventID, &found[i]
+		longest = max(longest, len(ids[i]))
 	}
 	type row struct {
 		DeliveryID string `ch:"delivery_id"`
@@ -267,8 +268,8 @@ func (h History) addVerdicts(ctx context.Context, found []Found) error {
 	}
 	// A processor's clock may be behind the ingress's.
 	since := found[len(found)-1].At.Add(-time.Hour)
-	// In chunks, since ClickHouse takes 256 KiB of SQL and an ID can have 1 KiB.
-	for chunk := range slices.Chunk(ids, 100) {
+	// In chunks, since ClickHouse takes 256 KiB of SQL, and quoting can double an ID.
+	for chunk := range slices.Chunk(ids, max(240<<10/(2*longest+4), 1)) {
 		rows, err := selectAll[row](ctx, h, sql(`SELECT delivery_id, event_id, processor AS by, outcome AS verdict, error AS detail
 			FROM attempts WHERE event_id IN ? AND at >= `+instant(since)+`
 			ORDER BY processor, outcome NOT IN ('failed', 'deferred') DESC, at DESC LIMIT 1 BY delivery_id, event_id, processor`, chunk))
