@@ -1,3 +1,126 @@
 package main
 
-var bulkRows []row
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/internal/harness/process"
+)
+
+var bulkRows = []row{
+	{"bulk-replay", bulkRow(300_000, replayJob)},
+	{"bulk-dlq-replay", bulkRow(200_000, letterReplayJob)},
+	{"bulk-dlq-list", bulkRow(400_000, letterListJob)},
+	{"bulk-status", bulkRow(400_000, statusJob)},
+	{"bulk-reconcile", bulkRow(300_000, reconcileJob)},
+	{"bulk-capture", bulkRow(200_000, captureJob)},
+	{"bulk-spool", bulkRow(300_000, spoolJob)},
+}
+
+// job seeds the lab's installation with count things, and returns one run over them, which checks
+// that all were dealt with.
+type job func(ctx context.Context, l *lab, count int, all [][]byte) (run func(context.Context) (cost, error), err error)
+
+// cost is what a run took, from the start of its process.
+type cost struct {
+	took      time.Duration
+	peakBytes uint64
+}
+
+// bulkRow sets a job beside itself at a tenth of the size, each in an installation of its own.
+func bulkRow(full int, prepare job) func(context.Context, *lab) (contest, error) {
+	return func(ctx context.Context, l *lab) (contenders contest, err error) {
+		all, err := realBodies(l)
+		if err != nil {
+			return nil, err
+		}
+		for _, count := range []int{l.scaled(full), l.scaled(full / 10)} {
+			prefix := l.unique("bulk")
+			if err := l.install(ctx, prefix, partitions); err != nil {
+				return nil, err
+			}
+			run, err := prepare(ctx, l, count, all)
+			if err != nil {
+				return nil, err
+			}
+			contenders = append(contenders, contender{fmt.Sprint(count), func(ctx context.Context) ([]figure, error) {
+				if err := l.install(ctx, prefix, partitions); err != nil {
+					return nil, err
+				}
+				c, err := run(ctx)
+				return []figure{{"seconds", c.took.Seconds()}, {"a second", float64(count) / c.took.Seconds()}, {"peak MB", float64(c.peakBytes) / 1e6}}, err
+			}})
+		}
+		return contenders, nil
+	}
+}
+
+const (
+	billingSource = "sources: {billing: {provider: stripe, secrets: [" + signingSecret + "]}}\n"
+	appProcessor  = "processors: {app: {on_stale: skip, kafka: {topic: app}}}\n"
+)
+
+// command runs a subcommand to its end, with the given sections of config.
+func (l *lab) command(ctx context.Context, sections string, out io.Writer, args ...string) (c cost, err error) {
+	config := filepath.Join(l.dir, "command.yaml")
+	text := fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\n%s", l.broker.Address, l.cluster.Topics, sections)
+	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+		return c, err
+	}
+	var complaints strings.Builder
+	cmd := exec.Command(l.hookline, append(args, "--config", config, "--data-dir", l.dir)...)
+	cmd.Stdout, cmd.Stderr = out, &complaints
+	began := time.Now()
+	started, err := process.Start(cmd)
+	if err != nil {
+		return c, err
+	}
+	p := &program{Process: started}
+	defer p.Kill()
+	// The peak that wait4 gives can be that of this process, from before the exec.
+	err = await(ctx, args[0]+" ends", func() (bool, error) {
+		used, _ := p.usage() // it may have just ended
+		c = cost{time.Since(began), max(c.peakBytes, used.peakBytes)}
+		return p.Exited(), nil
+	})
+	if err == nil && p.Wait() != nil {
+		err = fmt.Errorf("%w: %s", p.Wait(), &complaints)
+	}
+	return c, err
+}
+
+// lineCounter counts the lines that are written to it.
+type lineCounter int
+
+func (n *lineCounter) Write(text []byte) (int, error) {
+	*n += lineCounter(strings.Count(string(text), "\n"))
+	return len(text), nil
+}
+
+func expect[N ~int | ~int64](what string, got N, want int) error {
+	if int(got) != want {
+		return fmt.Errorf("%s: %d, not %d", what, got, want)
+	}
+	return nil
+}
+
+// adding checks that a run writes so many records to the events topic.
+func (l *lab) adding(ctx context.Context, records int, run func() (cost, error)) (cost, error) {
+	before, err := l.stored(ctx, l.cluster.Topics.Events())
+	if err != nil {
+		return cost{}, err
+	}
+	c, err := run()
+	if err != nil {
+		return c, err
+	}
+	after, err := l.stored(ctx, l.cluster.Topics.Events())
+	return c, errors.Join(err, expect("records written", after-before, records))
+}
