@@ -47,6 +47,8 @@ type Folder struct {
 	Dir string
 	// Env is added to the environment of each command.
 	Env []string
+	// Hookline, if set, is the binary to run instead of this tree's, such as an earlier release.
+	Hookline string
 
 	t testing.TB
 }
@@ -62,8 +64,15 @@ func (f *Folder) Write(name, text string) {
 	}
 }
 
+func (f *Folder) binary() string {
+	if f.Hookline != "" {
+		return f.Hookline
+	}
+	return Binary(f.t)
+}
+
 func (f *Folder) command(ctx context.Context, args []string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, Binary(f.t), args...)
+	cmd := exec.CommandContext(ctx, f.binary(), args...)
 	// By default a race-detecting binary sleeps for a second when it exits.
 	cmd.Dir, cmd.Env = f.Dir, slices.Concat(os.Environ(), []string{"GORACE=atexit_sleep_ms=0"}, f.Env)
 	return cmd
@@ -72,7 +81,7 @@ func (f *Folder) command(ctx context.Context, args []string) *exec.Cmd {
 // Try runs hookline to its end and returns its standard output. An error holds its standard error.
 func (f *Folder) Try(args ...string) (string, error) {
 	f.t.Helper()
-	Binary(f.t) // the build does not count against the deadline
+	f.binary() // the build does not count against the deadline
 	ctx, cancel := context.WithTimeout(f.t.Context(), Patience)
 	defer cancel()
 	cmd := f.command(ctx, args)
@@ -106,7 +115,7 @@ type Running struct {
 // Start starts hookline. When the test ends it is stopped, and its output is shown if the test failed.
 func (f *Folder) Start(args ...string) *Running {
 	f.t.Helper()
-	return f.StartProgram(Binary(f.t), args...)
+	return f.StartProgram(f.binary(), args...)
 }
 
 // StartProgram is Start for another program, such as a worker. It takes at least one argument.
