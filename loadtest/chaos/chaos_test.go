@@ -27,7 +27,7 @@ var (
 	events     = flag.Int("events", 0, "go on until at least this many different events are sent")
 	faultCount = flag.Int("faults", 0, "how many faults, dealt from shuffled decks of all kinds (default: the short run's)")
 	rate       = flag.Float64("rate", 100, "requests a second")
-	only       = flag.String("only", "cut-kafka,kill-processors,kill-clickhouse,compact-and-restore,freeze-worker,kill-ingress,kill-broker", "the faults to run once each, without -faults")
+	only       = flag.String("only", "cut-kafka,backlog,kill-clickhouse,compact-and-restore,freeze-worker,kill-ingress,kill-broker", "the faults to run once each, without -faults")
 	within     = flag.Duration("within", 75*time.Second, "begin no fault and send no event past this time, so that a busy machine runs fewer; 0 for no limit")
 	keep       = flag.String("keep", "", "a new `folder` in which to leave the logs and the brokers' data")
 )
@@ -76,10 +76,16 @@ func TestChaos(t *testing.T) {
 
 	w.await("a first 200", func(context.Context) bool { return acknowledged.Load() > 0 })
 	w.awaitRecovery()
-	// The faults are spread over the time that the events take.
-	spacing := time.Duration(float64(*events) / *rate / float64(max(*faultCount, 1)) * float64(time.Second))
+	// The faults are spread over the time that the events take, less those that come in bursts.
+	dealt, steady := w.deal(), *events
+	for _, f := range dealt {
+		if f.name == "backlog" {
+			steady -= burstSize()
+		}
+	}
+	spacing := time.Duration(float64(steady) / *rate / float64(max(*faultCount, 1)) * float64(time.Second))
 	var blows []blow
-	for i, f := range w.deal() {
+	for i, f := range dealt {
 		time.Sleep(time.Until(start.Add(time.Duration(i) * spacing)))
 		if i > 0 && late() {
 			t.Logf("-within %s has passed: no more faults", *within)
@@ -140,6 +146,7 @@ func (w *world) sender(run string, done func(enough bool) bool) *traffic.Sender 
 			var old []traffic.Shot
 			random, count := rand.New(rand.NewPCG(*seed, 1)), 0
 			for shot, err := range endless(start) {
+				shot.At = w.burst.time(shot.At)
 				if count++; done(count > enough) || !yield(shot, err) {
 					return
 				}

@@ -29,16 +29,12 @@ var faults = []fault{
 	{"freeze-processors", true, freeze("processors")},
 	{"freeze-worker", false, freeze("worker")},
 	{"freeze-sink", false, freeze("sink")},
-	{"kill-broker", true, func(w *world) {
-		w.brokers.Brokers[w.random.IntN(3)].Kill()
-		w.last(2*time.Second, 7*time.Second) // some come back before they are missed
-		harness.Must(w.t, w.brokers.Restart(w.t.Context()))
-	}},
+	{"kill-broker", true, killBroker},
 	{"kill-all-brokers", true, func(w *world) {
 		w.brokers.Kill()
 		harness.Must(w.t, w.brokers.Restart(w.t.Context()))
 	}},
-	{"cut-kafka", true, func(w *world) { w.cut(w.toKafka[w.random.IntN(3):]...) }},
+	{"cut-kafka", true, cutKafka},
 	{"cut-handler", true, func(w *world) { w.cut(w.toHandler) }},
 	{"cut-clickhouse", false, func(w *world) { w.cut(w.toClickHouse) }},
 	{"delay-kafka", false, func(w *world) {
@@ -68,6 +64,7 @@ var faults = []fault{
 		startAll(leaving...)
 	}},
 	{"compact-and-restore", false, compactAndRestore},
+	{"backlog", true, backlog},
 }
 
 func (w *world) between(least, most time.Duration) time.Duration {
@@ -96,6 +93,14 @@ func kill(role string) func(*world) {
 		startAll(victims...)
 	}
 }
+
+func killBroker(w *world) {
+	w.brokers.Brokers[w.random.IntN(3)].Kill()
+	w.last(2*time.Second, 7*time.Second) // some come back before they are missed
+	harness.Must(w.t, w.brokers.Restart(w.t.Context()))
+}
+
+func cutKafka(w *world) { w.cut(w.toKafka[w.random.IntN(3):]...) }
 
 // freeze outlasts the session, so that the process wakes to find its work taken over. The sinks are
 // frozen in turn for that.

@@ -81,6 +81,10 @@ type world struct {
 	toClickHouse, toHandler *wire
 	endpoint                *traffic.Endpoint
 	audit                   *audit.Audit
+
+	burst burst
+	// backlogs counts those so far.
+	backlogs int
 }
 
 func newWorld(t *testing.T, dir string, seed uint64) *world {
