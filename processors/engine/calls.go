@@ -94,7 +94,7 @@ func (p *partition) launch(permit core.Permit, r result, err error) error {
 	if r.call.Refetch {
 		handler = p.fetchFirst
 	}
-	go func() {
+	p.spawn(func() {
 		began := time.Now()
 		var ended atomic.Bool
 		end := func(failure *core.Failure) {
@@ -122,8 +122,21 @@ func (p *partition) launch(permit core.Permit, r result, err error) error {
 			Class: schemas.ErrorClass(failure.Class), Error: failure.Error(),
 			Response: failure.Response, Status: failure.Status, After: failure.After,
 		})
-	}()
+	})
 	return nil
+}
+
+// spawn runs a call on a goroutine that has made one before, if any is idle: a new one must grow its stack again.
+func (p *processor) spawn(call func()) {
+	select {
+	case p.idle <- call:
+	default:
+		go func() {
+			for open := true; open; call, open = <-p.idle {
+				call()
+			}
+		}()
+	}
 }
 
 // handlerEvent copies an event out of its fetched batch, which a slow call would keep alive.

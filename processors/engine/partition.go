@@ -211,6 +211,13 @@ func (p *partition) dropCore() {
 	p.core, p.pending = nil, nil
 }
 
+// release ends the ownership.
+func (p *partition) release() {
+	if p.dropCore(); p.cache != nil {
+		p.cache.Close()
+	}
+}
+
 // localFault marks an error of the core or the cache, after which neither can be trusted.
 func (p *partition) localFault(err error) error {
 	if err == nil {

@@ -24,7 +24,9 @@ type processor struct {
 	metrics  processorMetrics
 	selector *Selector
 	gate     *gate
-	layout   layoutCache
+	// idle is where goroutines that have made a call wait for another.
+	idle   chan func()
+	layout layoutCache
 	// fetchFirst is the handler for calls that refetch.
 	fetchFirst processors.Handler
 	// deadLog keeps a flood of dead letters out of the log.
@@ -69,7 +71,7 @@ func newProcessor(e *Engine, spec Processor, m *metrics) (*processor, error) {
 	p := &processor{
 		Processor: spec, engine: e, cluster: e.cluster, log: e.log.With("processor", spec.Name),
 		deadLog: rate.Sometimes{First: 10, Interval: time.Second},
-		metrics: m.of(spec.Name), selector: selector, owned: map[int32]*partition{}, parked: map[int32]*partition{},
+		idle:    make(chan func()), metrics: m.of(spec.Name), selector: selector, owned: map[int32]*partition{}, parked: map[int32]*partition{},
 	}
 	if p.fetchFirst, err = p.fetching(); err != nil {
 		return nil, err
@@ -98,6 +100,7 @@ func (p *processor) run(ctx context.Context) error {
 	background.Go(func() { p.tend(ctx) })
 	defer background.Wait()
 	defer stop()
+	defer close(p.idle)
 	defer p.unpark(func(*partition) bool { return true })
 	return p.cluster.Join(ctx, kafka.Group{
 		Name: p.cluster.Topics.ProcessorGroup(p.Name), Topic: p.cluster.Topics.Events(),
@@ -137,7 +140,7 @@ func (p *processor) work(ctx, lost context.Context, member *kafka.Member, number
 	}
 	unsaved := part.unsaved() && !part.calls.trial.holdsTurn()
 	if !unsaved {
-		part.dropCore()
+		part.release()
 	}
 	p.reshare(func() {
 		if delete(p.owned, number); unsaved {
@@ -162,7 +165,7 @@ func (p *processor) unpark(gone func(*partition) bool) {
 		if part.calls.running > 0 || part.core.HasOutcomes() {
 			part.log.Warn("gave up the partition without a last checkpoint: its latest calls will be repeated")
 		}
-		part.dropCore()
+		part.release()
 	}
 }
 

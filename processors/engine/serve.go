@@ -15,6 +15,10 @@ const (
 	// checkpointEvery is about how many calls' worth of time a crash repeats, and how long the
 	// Kafka handler's output waits under load. Each checkpoint costs the brokers a transaction.
 	checkpointEvery = 250 * time.Millisecond
+	// catchUpEvery is for a Kafka handler with a backlog. Its output is late anyway and a crash repeats
+	// none of it, and an object that changes twice in a checkpoint takes one record of state.
+	catchUpEvery  = time.Second
+	backlogEvents = 10_000
 	// positionEvery is for a partition whose events are all filtered out.
 	positionEvery = 10 * time.Second
 	// stalledAfter is how long a checkpoint may take before calls stop: their outcomes could be lost.
@@ -126,6 +130,8 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 				p.post()
 				return nil
 			}
+		case <-p.cache.Merged():
+			err = p.cache.Tend()
 		case <-timer.C:
 			wake = time.Time{}
 		case <-p.nudged:
@@ -196,6 +202,8 @@ func (p *partition) checkpointDue() (due time.Time, needed bool) {
 	switch need := p.core.Need(); {
 	case need == core.NeedNow, p.calls.trial.stage == trialJudged, p.output.careful > 0 && len(p.output.unwritten) > 0:
 		return p.sealedAt, true
+	case need == core.NeedSoon && p.Handler == nil && p.end-p.core.Position().Next > backlogEvents:
+		return p.sealedAt.Add(catchUpEvery), true
 	case need == core.NeedSoon:
 		return p.sealedAt.Add(checkpointEvery), true
 	case need == core.NeedPosition:

@@ -1,13 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -24,13 +22,6 @@ const (
 	markEvery = 30 * time.Second
 )
 
-const hashBytes = len(schemas.Hash{})
-
-type seenID struct {
-	identity schemas.Hash
-	expires  int64
-}
-
 // Apply adds committed records, which must be in their order and have their offsets.
 func (p *Partition) Apply(records []*kgo.Record, now time.Time) error {
 	if len(records) == 0 {
@@ -38,14 +29,20 @@ func (p *Partition) Apply(records []*kgo.Record, now time.Time) error {
 	}
 	batch := p.db.NewBatch()
 	defer batch.Close()
-	var ids []seenID
+	count := 0
+	for _, record := range records {
+		if len(record.Key) > 0 && record.Key[0] == schemas.StateIDs {
+			count += len(record.Value) / hashBytes
+		}
+	}
+	ids := make([]seenID, 0, count)
 	for _, record := range records {
 		var err error
 		if ids, err = p.apply(batch, record, ids); err != nil {
 			return fmt.Errorf("state record at offset %d: %w", record.Offset, err)
 		}
 	}
-	if err := errors.Join(batch.Commit(pebble.NoSync), p.addIDs(ids)); err != nil {
+	if err := errors.Join(batch.Commit(pebble.NoSync), p.ids.add(ids)); err != nil {
 		return fmt.Errorf("local state: %w", err)
 	}
 	p.next = records[len(records)-1].Offset + 1
@@ -58,50 +55,6 @@ func (p *Partition) Apply(records []*kgo.Record, now time.Time) error {
 		return p.Flush(now)
 	}
 	return nil
-}
-
-// addIDs uses a batch of their own: Pebble takes sorted keys three times as fast.
-func (p *Partition) addIDs(ids []seenID) error {
-	const bytesPerID = 40
-	batch := p.db.NewBatchWithSize(len(ids) * bytesPerID)
-	defer batch.Close()
-	value := make([]byte, binary.MaxVarintLen64)
-	ids = sorted(ids)
-	for i := range ids {
-		p.remember(ids[i].identity)
-		if err := batch.Set(p.local([]byte{keyID}, ids[i].identity[:]), binary.AppendVarint(value[:0], ids[i].expires), nil); err != nil {
-			return err
-		}
-	}
-	return batch.Commit(pebble.NoSync)
-}
-
-// sorted deals hashes, which are evenly spread, into buckets of about four by their first bits, and
-// sorts each. Of one ID's two expiries the later comes last, and so wins.
-func sorted(ids []seenID) []seenID {
-	width := bits.Len(uint(len(ids) / 4))
-	bucket := func(id *seenID) uint64 { return binary.BigEndian.Uint64(id.identity[:]) >> (64 - width) }
-	ends := make([]int32, 1<<width+1)
-	for i := range ids {
-		ends[bucket(&ids[i])+1]++
-	}
-	for b := 1; b < len(ends); b++ {
-		ends[b] += ends[b-1]
-	}
-	dealt := make([]seenID, len(ids))
-	for i := range ids {
-		next := &ends[bucket(&ids[i])]
-		dealt[*next] = ids[i]
-		*next++
-	}
-	start := int32(0)
-	for _, end := range ends {
-		slices.SortFunc(dealt[start:end], func(a, b seenID) int {
-			return cmp.Or(bytes.Compare(a.identity[:], b.identity[:]), cmp.Compare(a.expires, b.expires))
-		})
-		start = end
-	}
-	return dealt
 }
 
 func (p *Partition) apply(batch *pebble.Batch, record *kgo.Record, ids []seenID) ([]seenID, error) {
@@ -117,7 +70,6 @@ func (p *Partition) apply(batch *pebble.Batch, record *kgo.Record, ids []seenID)
 			p.sweep.due = true
 			break
 		}
-		ids = slices.Grow(ids, len(value)/hashBytes)
 		for hash := range slices.Chunk(value, hashBytes) {
 			ids = append(ids, seenID{identity: schemas.Hash(hash), expires: schemas.KeyNumber(key)})
 		}
@@ -145,9 +97,12 @@ func (p *Partition) applyVersion(object schemas.Hash, value []byte) (err error) 
 	return err
 }
 
-// Flush hands the recent versions to Pebble, and marks the cache as reflecting all that was applied
+// Flush hands the recent IDs and versions to Pebble, and marks the cache as reflecting all that was applied
 // as of now. Call it before letting go of the partition.
 func (p *Partition) Flush(now time.Time) error {
+	if err := p.ids.flush(nil); err != nil {
+		return fmt.Errorf("local state: %w", err)
+	}
 	objects := make([]schemas.Hash, 0, len(p.recent))
 	for object := range p.recent {
 		objects = append(objects, object)

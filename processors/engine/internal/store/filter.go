@@ -7,12 +7,15 @@ import (
 )
 
 // filter is a Bloom filter that touches one cache line for each hash. Nearly every ID is new, and
-// asking Pebble for a key that it lacks costs as much as all the rest of a decision.
+// asking Pebble for a key that it lacks costs as much as all the rest of a decision. One with no
+// blocks lets everything through.
 type filter struct {
-	blocks [][8]uint64
+	blocks []block
 	// room is how many more hashes it takes before it should be built again.
 	room int
 }
+
+type block [8]uint64
 
 const (
 	// At 12 bits a key, when it is full, one absent hash in 250 gets through.
@@ -24,29 +27,50 @@ const (
 // newFilter makes a filter with room for that many keys and as many again, or more if they are few.
 func newFilter(keys int) filter {
 	capacity := max(2*keys, min(8*keys, 2<<20), 16<<10)
-	return filter{blocks: make([][8]uint64, min(capacity/keysPerBlock, maxBlocks)), room: capacity}
+	return filter{blocks: make([]block, min(capacity/keysPerBlock, maxBlocks)), room: capacity}
 }
 
-// locate needs no hashing of its own: the key is a hash.
-func (f *filter) locate(hash schemas.Hash) (block *[8]uint64, bits uint64) {
-	index := uint64(binary.LittleEndian.Uint32(hash[:])) * uint64(len(f.blocks)) >> 32
-	return &f.blocks[index], binary.LittleEndian.Uint64(hash[8:])
+// probe is a hash's place in any filter, and its bits there. It needs no hashing of its own.
+type probe struct {
+	place uint64
+	bits  block
 }
+
+func probeFor(hash schemas.Hash) probe {
+	// By the first bytes, so that sorted hashes fill a filter from end to end.
+	p, bits := probe{place: uint64(binary.BigEndian.Uint32(hash[:]))}, binary.LittleEndian.Uint64(hash[8:])
+	for i := range p.bits {
+		p.bits[i] = 1 << (bits >> (8 * i) & 63)
+	}
+	return p
+}
+
+func (f *filter) blockFor(p *probe) *block { return &f.blocks[p.place*uint64(len(f.blocks))>>32] }
 
 func (f *filter) add(hash schemas.Hash) {
-	block, bits := f.locate(hash)
-	for i := range block {
-		block[i] |= 1 << (bits >> (8 * i) & 63)
+	if f.room--; len(f.blocks) == 0 {
+		return
 	}
-	f.room--
+	p := probeFor(hash)
+	block := f.blockFor(&p)
+	for i := range block {
+		block[i] |= p.bits[i]
+	}
+}
+
+// passes has no branch on what it reads, so that a processor can wait for several filters at once.
+func (f *filter) passes(p *probe) bool {
+	if len(f.blocks) == 0 {
+		return true
+	}
+	var missing uint64
+	for i, word := range f.blockFor(p) {
+		missing |= p.bits[i] &^ word
+	}
+	return missing == 0
 }
 
 func (f *filter) mayHave(hash schemas.Hash) bool {
-	block, bits := f.locate(hash)
-	for i := range block {
-		if block[i]&(1<<(bits>>(8*i)&63)) == 0 {
-			return false
-		}
-	}
-	return true
+	p := probeFor(hash)
+	return f.passes(&p)
 }

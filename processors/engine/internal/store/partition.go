@@ -2,7 +2,7 @@ package store
 
 import (
 	"bytes"
-	"encoding/binary"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,11 +13,9 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-// Local keys are the partition's prefix and then a state key, or one of these.
-const (
-	keyID   = 'h' // and an identity: its expiry
-	keyMark = 'm' // the mark
-)
+// keyMark follows the partition's prefix as a state key does. A cache with no mark is emptied, so a
+// new layout takes a new key, and then no release reads another's cache.
+const keyMark = 'M'
 
 // mark says what the cache reflects.
 type mark struct {
@@ -26,7 +24,7 @@ type mark struct {
 	// there too: applying them again does no harm.
 	Next int64
 	At   time.Time
-	// Keys is about how many IDs and versions there are.
+	// Keys is about how many versions there are.
 	Keys int
 }
 
@@ -38,7 +36,9 @@ type Partition struct {
 
 	mark mark
 	// next is the offset after the last record applied.
-	next   int64
+	next int64
+	ids  idSet
+	// filter holds the objects that have a version.
 	filter filter
 	// recent holds versions that Pebble lacks, since most change again soon. previous holds those
 	// written last.
@@ -46,10 +46,10 @@ type Partition struct {
 	sweep            sweep
 }
 
-// Partition opens the cache of a state partition. Call [Partition.Vet] before using it.
+// Partition opens the cache of a state partition. Call [Partition.Vet] before using it, and [Partition.Close] after.
 func (s *Store) Partition(topic string, partition int32) (*Partition, error) {
 	name := schemas.HashOf(topic, fmt.Sprint(partition))
-	p := &Partition{db: s.db, prefix: name[:8:8], recent: map[schemas.Hash]schemas.Highest{}}
+	p := &Partition{db: s.db, prefix: name[:8:8], ids: newIDSet(s, name[:8]), recent: map[schemas.Hash]schemas.Highest{}}
 	value, err := p.get([]byte{keyMark})
 	if json.Unmarshal(value, &p.mark) != nil {
 		p.mark = mark{}
@@ -66,25 +66,36 @@ func (p *Partition) Vet(topicID string, end int64, oldest time.Time) error {
 	case p.mark.TopicID != topicID || p.next > end || p.mark.At.Before(oldest):
 		return p.clear(topicID)
 	case p.filter.blocks == nil:
-		return p.buildFilter()
+		if err := errors.Join(p.ids.load(), p.buildFilter()); err != nil {
+			return errors.Join(err, p.Discard())
+		}
 	}
 	return nil
 }
+
+// Close ends the cache's own work. What it holds stays on disk.
+func (p *Partition) Close() { p.ids.stop() }
 
 // Discard empties the cache, so that it is restored in full.
 func (p *Partition) Discard() error { return p.clear("") }
 
 func (p *Partition) clear(topicID string) error {
+	p.Close()
 	*p = Partition{
-		db: p.db, prefix: p.prefix, mark: mark{TopicID: topicID},
+		db: p.db, prefix: p.prefix, mark: mark{TopicID: topicID}, ids: newIDSet(p.ids.store, p.prefix),
 		filter: newFilter(0), recent: map[schemas.Hash]schemas.Highest{},
 	}
-	// Range deletions slow every read, so make none that is not needed.
-	empty := true
-	if err := p.each([]byte{0}, []byte{0xff}, func(_, _ []byte) bool { empty = false; return false }); err != nil || empty {
-		return err
+	// Each is durable at once. The mark goes first, so that no crash leaves it without its IDs.
+	for _, span := range []pebble.KeyRange{keysFrom(p.prefix), keysFrom(p.ids.prefix)} {
+		empty, err := isEmpty(p.db, span)
+		if err == nil && !empty {
+			err = p.db.Excise(context.Background(), span)
+		}
+		if err != nil {
+			return fmt.Errorf("local state: %w", err)
+		}
 	}
-	return p.db.DeleteRange(append(p.prefix, 0), append(p.prefix, 0xff), pebble.NoSync)
+	return nil
 }
 
 // Next is the offset from which the state partition must be read.
@@ -112,7 +123,7 @@ func (p *Partition) get(key ...[]byte) ([]byte, error) {
 
 // each visits the keys from one up to another, until visit returns false.
 func (p *Partition) each(from, to []byte, visit func(key, value []byte) bool) error {
-	it, err := p.db.NewIter(&pebble.IterOptions{LowerBound: append(p.prefix, from...), UpperBound: append(p.prefix, to...)})
+	it, err := iterate(p.db, pebble.KeyRange{Start: append(p.prefix, from...), End: append(p.prefix, to...)})
 	if err != nil {
 		return fmt.Errorf("local state: %w", err)
 	}
@@ -125,19 +136,13 @@ func (p *Partition) each(from, to []byte, visit func(key, value []byte) bool) er
 func (p *Partition) buildFilter() error {
 	p.filter = newFilter(p.mark.Keys)
 	p.mark.Keys = 0
-	for _, kind := range []byte{keyID, schemas.StateVersion} {
-		err := p.each([]byte{kind}, []byte{kind + 1}, func(key, _ []byte) bool {
-			p.remember(schemas.Hash(key[1:]))
-			return true
-		})
-		if err != nil {
-			return err
-		}
-	}
 	for object := range p.recent {
 		p.remember(object)
 	}
-	return nil
+	return p.each([]byte{schemas.StateVersion}, []byte{schemas.StateVersion + 1}, func(key, _ []byte) bool {
+		p.remember(schemas.Hash(key[1:]))
+		return true
+	})
 }
 
 func (p *Partition) remember(hash schemas.Hash) {
@@ -157,12 +162,11 @@ func (p *Partition) Position() (position schemas.Position, found bool, err error
 
 // Seen implements core.Committed.
 func (p *Partition) Seen(identity schemas.Hash) (int64, error) {
-	if !p.filter.mayHave(identity) {
-		return 0, nil
+	expires, err := p.ids.find(identity)
+	if err != nil {
+		return 0, fmt.Errorf("local state: %w", err)
 	}
-	value, err := p.get([]byte{keyID}, identity[:])
-	expires, _ := binary.Varint(value)
-	return expires, err
+	return expires, nil
 }
 
 // Highest implements core.Committed.

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -19,6 +21,11 @@ import (
 type Store struct {
 	db   *pebble.DB
 	lock *flock.Flock
+	// scratch is the folder for tables that Pebble has not taken yet, and written counts those.
+	scratch string
+	written atomic.Int64
+	// largeMerge has room for one: a merge holds its result's filter beside those that it replaces.
+	largeMerge chan struct{}
 }
 
 // Open opens the first cache under dir that no other process has, so that replicas on one machine
@@ -45,22 +52,34 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("local state: %w", err), lock.Unlock())
 		}
-		return &Store{db: db, lock: lock}, nil
+		s := &Store{db: db, lock: lock, scratch: filepath.Join(path, "scratch"), largeMerge: make(chan struct{}, 1)}
+		if err := errors.Join(os.RemoveAll(s.scratch), os.Mkdir(s.scratch, 0o700)); err != nil {
+			return nil, errors.Join(fmt.Errorf("local state: %w", err), s.Close())
+		}
+		return s, nil
 	}
 }
+
+func (s *Store) scratchPath() string { return filepath.Join(s.scratch, fmt.Sprint(s.written.Add(1))) }
 
 func options(log *slog.Logger) *pebble.Options {
 	o := &pebble.Options{
 		// A crash loses the newest writes together with the offset that they reflect.
 		DisableWAL:         true,
 		FormatMajorVersion: pebble.FormatNewest,
-		CacheSize:          96 << 20, // two memtables are charged to it
-		MemTableSize:       32 << 20,
+		CacheSize:          32 << 20, // two memtables are charged to it
+		MemTableSize:       8 << 20,
 		// Few lookups get past the filter, so many overlapping tables cost less than merging them.
 		L0CompactionThreshold: 16,
 		L0StopWritesThreshold: 64,
-		LBaseMaxBytes:         256 << 20,
+		LBaseMaxBytes:         232 << 20,
 		Logger:                pebbleLog{log},
+	}
+	// With no log, an ingest or an excision that waited in memory would not be durable.
+	o.Experimental.DisableIngestAsFlushable = func() bool { return true }
+	// Waiting events' payloads go into files of their own, which a merge of the keys around them does not rewrite.
+	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{Enabled: true, MinimumSize: 512, MaxBlobReferenceDepth: 100, RewriteMinimumAge: 5 * time.Minute, TargetGarbageRatio: 0.3}
 	}
 	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	o.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
@@ -73,7 +92,7 @@ func (s *Store) Persist() error {
 	return err
 }
 
-// Close writes what is in memory and closes the cache.
+// Close writes what is in memory and closes the cache. Every partition must be closed.
 func (s *Store) Close() error { return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Unlock()) }
 
 type pebbleLog struct{ log *slog.Logger }

@@ -25,7 +25,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, dir: t.TempDir()}
 	f.open("topic-id", 0, now)
-	t.Cleanup(func() { f.check(f.store.Close()) })
+	t.Cleanup(func() { f.Close(); f.check(f.store.Close()) })
 	return f
 }
 
@@ -47,6 +47,7 @@ func (f *fixture) open(topicID string, end int64, oldest time.Time) {
 
 func (f *fixture) close() {
 	f.check(f.Flush(now))
+	f.Close()
 	f.check(f.store.Close())
 }
 

@@ -2,16 +2,13 @@ package store
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"time"
-
-	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/hookline/hookline/schemas"
 )
 
-// sweep walks over all IDs and versions, a little at each checkpoint, to find those that expired.
+// sweep walks over all versions, a little at each checkpoint, to find those that expired.
 type sweep struct {
 	// due is set once a pack has expired since the last walk began.
 	due   bool
@@ -24,7 +21,7 @@ type sweep struct {
 const sweepStep = 32 << 10
 
 // Expired gives the next state keys that expired by clock, for tombstones, and drops expired IDs
-// from the cache. It walks the whole cache at most 32 times in a window.
+// from the cache. It walks the versions at most 32 times in a window.
 func (p *Partition) Expired(clock time.Time, window time.Duration) ([][]byte, error) {
 	// Receive times are only nearly in order: a late event must still find the state of its time.
 	before := clock.Add(-min(window, time.Hour)).Unix()
@@ -37,29 +34,19 @@ func (p *Partition) Expired(clock time.Time, window time.Duration) ([][]byte, er
 		return len(expired) < sweepStep
 	})
 	if s := &p.sweep; s.cursor == nil && s.due && clock.Sub(s.began) >= window/32 {
-		*s = sweep{began: clock, cursor: []byte{keyID}}
+		*s = sweep{began: clock, cursor: []byte{schemas.StateVersion}}
 	}
-	if err != nil || p.sweep.cursor == nil {
+	if err = errors.Join(err, p.ids.expire(before)); err != nil || p.sweep.cursor == nil {
 		return expired, err
 	}
 
-	batch := p.db.NewBatch()
-	defer batch.Close()
 	from, left := p.sweep.cursor, sweepStep
-	if p.sweep.cursor = nil; from[0] == keyID {
-		p.sweep.cursor = []byte{schemas.StateVersion}
-	}
+	p.sweep.cursor = nil
 	var bad error
 	err = p.each(from, []byte{from[0] + 1}, func(key, value []byte) bool {
 		if left--; left < 0 {
 			p.sweep.cursor = bytes.Clone(key)
 			return false
-		}
-		if key[0] == keyID {
-			if expires, _ := binary.Varint(value); expires < before {
-				bad = batch.Delete(p.local(key), nil)
-			}
-			return bad == nil
 		}
 		highest, changed := p.recent[schemas.Hash(key[1:])]
 		if !changed {
@@ -70,5 +57,5 @@ func (p *Partition) Expired(clock time.Time, window time.Duration) ([][]byte, er
 		}
 		return bad == nil
 	})
-	return expired, errors.Join(err, bad, batch.Commit(pebble.NoSync))
+	return expired, errors.Join(err, bad)
 }

@@ -1,0 +1,190 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"sort"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// idSet holds a partition's identities with their expiries.
+//
+// With a key for each ID, Pebble spends more on sorting and merging them than all else that a decision
+// costs, and more as they grow. So they are kept in a few sorted runs, of pages, that Pebble takes as
+// whole tables and never rewrites. A run is durable once it is there, so the set can be ahead of the
+// mark, and never behind it.
+type idSet struct {
+	store *Store
+	// prefix starts the prefix of each run, which goes on with its number and the size of its filter in IDs.
+	prefix []byte
+	// fresh holds the newest, and runs the rest, oldest first.
+	fresh freshIDs
+	runs  []*run
+	// serial numbers the next run.
+	serial uint64
+	// IDs that expired before this time may be dropped.
+	before  int64
+	merging *merge
+}
+
+const (
+	// maxFresh IDs take 1.2 MB, and 5 ms to write.
+	maxFresh = 50_000
+	// Runs of over largeRun IDs share a partition's maxBlocks. Those below take less than that together.
+	largeRun = 2 << 20
+)
+
+// freshIDs are those of the latest checkpoints, a sorted batch for each.
+type freshIDs struct {
+	batches [][]seenID
+	count   int
+	filter  filter
+}
+
+func (f *freshIDs) add(ids []seenID) {
+	if len(ids) == 0 {
+		return
+	}
+	if f.count == 0 {
+		f.filter.blocks = make([]block, maxFresh/keysPerBlock)
+	}
+	ids = new(sorter).sort(ids, 0)
+	f.batches, f.count = append(f.batches, ids), f.count+len(ids)
+	for i := range ids {
+		f.filter.add(ids[i].identity)
+	}
+}
+
+func (f *freshIDs) find(identity schemas.Hash, wanted *probe) int64 {
+	if !f.filter.passes(wanted) {
+		return 0
+	}
+	for _, batch := range slices.Backward(f.batches) {
+		if i, found := sort.Find(len(batch), func(i int) int { return bytes.Compare(identity[:], batch[i].identity[:]) }); found {
+			return batch[i].expires
+		}
+	}
+	return 0
+}
+
+func newIDSet(s *Store, partition []byte) idSet {
+	// After every other key, so that no table that Pebble writes overlaps a run.
+	return idSet{store: s, prefix: slices.Concat(bytes.Repeat([]byte{0xff}, len(partition)+1), partition)}
+}
+
+// newRun makes a run for at most so many IDs, to stand beside others. A run with no filter is read for every new ID.
+func (s *idSet) newRun(number uint64, size int, others []*run) *run {
+	blocks := size/keysPerBlock + 1
+	if size > largeRun {
+		left := maxBlocks
+		for _, other := range others {
+			if other.count > largeRun {
+				left -= len(other.filter.blocks)
+			}
+		}
+		if left < blocks/2 { // it would let too many through to be worth its memory
+			left = 0
+		}
+		blocks = min(blocks, left)
+	}
+	prefix := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(slices.Clone(s.prefix), number), uint64(size))
+	return &run{prefix: prefix, filter: filter{blocks: make([]block, blocks)}}
+}
+
+func (s *idSet) numberOf(runPrefix []byte) uint64 {
+	return binary.BigEndian.Uint64(runPrefix[len(s.prefix):])
+}
+
+// load finds the runs, and fills their filters.
+func (s *idSet) load() error {
+	it, err := iterate(s.store.db, keysFrom(s.prefix))
+	if err != nil {
+		return err
+	}
+	s.runs = nil
+	var r *run
+	for valid := it.First(); valid; valid = it.Next() {
+		if key := it.Key(); r == nil || !bytes.HasPrefix(key, r.prefix) {
+			r = s.newRun(s.numberOf(key), int(binary.BigEndian.Uint64(key[len(s.prefix)+8:])), s.runs)
+			s.runs, s.serial = append(s.runs, r), s.numberOf(key)+1
+		}
+		for id := range slices.Chunk(it.Value(), idBytes) {
+			r.note(readID(id))
+		}
+	}
+	return it.Close()
+}
+
+// find gives an identity's expiry, or 0. An ID is added again only with a later expiry, so the newest holds.
+func (s *idSet) find(identity schemas.Hash) (int64, error) {
+	wanted := probeFor(identity)
+	if expires := s.fresh.find(identity, &wanted); expires != 0 {
+		return expires, nil
+	}
+	for _, r := range slices.Backward(s.runs) {
+		if r.filter.passes(&wanted) {
+			if expires, err := r.find(s.store.db, identity); expires != 0 || err != nil {
+				return expires, err
+			}
+		}
+	}
+	return 0, nil
+}
+
+func (s *idSet) add(ids []seenID) error {
+	if s.fresh.count+len(ids) >= maxFresh {
+		return s.flush(ids)
+	}
+	s.fresh.add(ids)
+	return s.tend()
+}
+
+// flush makes a run of the fresh IDs and some more.
+func (s *idSet) flush(ids []seenID) error {
+	if s.fresh.count > 0 {
+		ids = slices.Concat(append(s.fresh.batches, ids)...)
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	r := s.newRun(s.serial, len(ids), s.runs)
+	path, err := r.write(s.store, func(add func([]seenID) error) error { return add(new(sorter).sort(ids, 0)) })
+	if err == nil {
+		err = s.store.db.Ingest(context.Background(), []string{path})
+	}
+	if err != nil {
+		return err
+	}
+	s.runs, s.serial = append(s.runs, r), s.serial+1
+	s.fresh = freshIDs{}
+	return s.tend()
+}
+
+// expire drops the runs that hold nothing but IDs that expired before a time. Merges drop the rest.
+func (s *idSet) expire(before int64) (err error) {
+	if s.before = before; s.merging != nil {
+		return nil
+	}
+	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
+		if r.expires < before {
+			err = errors.Join(err, s.store.db.Excise(context.Background(), r.span()))
+		}
+		return r.expires < before
+	})
+	return err
+}
+
+func isEmpty(db *pebble.DB, span pebble.KeyRange) (bool, error) {
+	it, err := iterate(db, span)
+	if err != nil {
+		return false, err
+	}
+	empty := !it.First()
+	return empty, it.Close()
+}
