@@ -60,7 +60,7 @@ const (
 func (c *Core) schedule(e *entry, now time.Time) error {
 	switch {
 	case e.due > now.UnixNano():
-		heap.Push(&c.sleeping, e)
+		heap.Push(&c.sleeping, sleeper{e.due, e.self})
 		return nil
 	case e.suspicion == schemas.Suspect:
 		c.suspects.push(e)
@@ -71,9 +71,9 @@ func (c *Core) schedule(e *entry, now time.Time) error {
 		}
 	}
 	// A new owner would try a dead or suspected event again, and so after this one.
-	if c.open.barred[e.lane.object] {
+	if object := c.laneOf(e).object; c.open.barred[object] {
 		c.commitFirst(e)
-	} else if c.sealed != nil && c.sealed.barred[e.lane.object] && !c.rules.Transactional {
+	} else if c.sealed != nil && c.sealed.barred[object] && !c.rules.Transactional {
 		e.barrier = max(e.barrier, c.position.Sequence)
 	}
 	switch {
@@ -109,7 +109,7 @@ func (c *Core) start(e *entry, now time.Time) (Call, error) {
 	c.guard.called(now)
 	e.running = true
 	c.open.count(e, false)
-	call := Call{Event: e.event, Object: e.lane.object, Attempt: e.progress.Attempts + 1, Stale: e.progress.Stale, LastTry: now, entry: e}
+	call := Call{Event: e.event, Object: e.progress.Object, Attempt: e.progress.Attempts + 1, Stale: e.progress.Stale, LastTry: now, entry: e}
 	call.Refetch = e.progress.Refetch && c.rules.Refetch // the config may have changed while it waited
 	if failures := e.progress.Failures; len(failures) > 0 {
 		call.LastTry = failures[len(failures)-1].At
@@ -123,7 +123,7 @@ func (c *Core) Finish(call Call, failure *Failure, latency time.Duration, now ti
 	e.running = false
 	if e.suspicion != schemas.Unsuspected {
 		// If its object's next event kills the process before the mark is lifted, this one is blamed.
-		c.open.barred[e.lane.object] = true
+		c.open.barred[e.progress.Object] = true
 	}
 	if failure == nil {
 		c.record(e.event, schemas.Attempt{At: now, Outcome: schemas.AttemptSucceeded, Number: call.Attempt, Latency: latency, Stale: call.Stale})
@@ -196,7 +196,7 @@ func excerpt(text string) string {
 
 func (c *Core) bury(e *entry, last schemas.Failure) {
 	identity := e.event.Identity()
-	c.open.barred[e.lane.object] = true
+	c.open.barred[e.progress.Object] = true
 	c.open.bytes += len(e.event.Payload)
 	c.open.dead = append(c.open.dead, schemas.DeadLetter{
 		ID:        "dl_" + schemas.HashOf(c.rules.Processor, string(identity[:]), e.event.DeliveryID).String()[:24],

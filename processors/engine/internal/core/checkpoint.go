@@ -12,7 +12,7 @@ import (
 
 const (
 	// checkpointBytes makes a checkpoint due at once: a transaction's fixed cost is small beside it.
-	checkpointBytes = 2 << 20
+	checkpointBytes = 1536 << 10
 	// maxOpenBytes stops reading until the checkpoint before is committed.
 	maxOpenBytes = 2 * checkpointBytes
 	// idsPerPack keeps a pack at 256 KiB.
@@ -98,7 +98,7 @@ func (ch *changes) forget(e *entry) {
 	}
 	ch.count(e, false)
 	if n := len(ch.dirty); ch.dirty[n-1] == e {
-		ch.dirty[n-1], ch.dirty = nil, ch.dirty[:n-1]
+		ch.dirty[n-1], ch.dirty, e.dirty = nil, ch.dirty[:n-1], false
 	}
 }
 
@@ -168,6 +168,7 @@ func (c *Core) Seal(expired [][]byte, clean bool) (*Checkpoint, error) {
 	}
 	for _, e := range ch.dirty {
 		if e.dirty = false; e.finished {
+			c.entries.give(e.self)
 			continue
 		}
 		if !e.stored {
@@ -206,9 +207,12 @@ func (c *Core) Committed(checkpoint *Checkpoint, now time.Time) error {
 	c.durable, c.durableNext = checkpoint.Position.Sequence, checkpoint.Position.Next
 	c.announced = !checkpoint.Position.Clean
 	for _, e := range c.sealed.dirty {
-		if !e.dirty && !e.running {
+		if !e.dirty && !e.running { // one that was taken again for a new event is dirty
 			e.detail = nil
 		}
+	}
+	if c.entries.shrink() {
+		c.lanes, c.objects, c.sleeping = pool[lane]{}, map[schemas.Hash]ref{}, nil
 	}
 	c.sealed.reset()
 	c.sealed, c.spare = nil, c.sealed

@@ -58,7 +58,10 @@ type Core struct {
 	// open gathers changes, while sealed, if not nil, is being committed.
 	open, sealed, spare *changes
 
-	lanes   map[schemas.Hash]*lane
+	entries pool[entry]
+	lanes   pool[lane]
+	// objects finds the lanes.
+	objects map[schemas.Hash]ref
 	waiting waitingList
 	turn    int64
 
@@ -160,7 +163,7 @@ func (c *Core) handOver(e *entry, now time.Time) error {
 	c.turn++
 	e.progress.Turn = c.turn
 	c.touch(e)
-	if e.lane.push(e) {
+	if c.push(e) {
 		return c.schedule(e, now)
 	}
 	return nil
@@ -184,7 +187,7 @@ func (c *Core) advanceVersion(e *entry) (standing, error) {
 	if replay := event.Replay; replay != nil && event.ReceivedAt.Sub(replay.FirstReceivedAt) > c.rules.Window {
 		return older, nil // a newer version may have been forgotten
 	}
-	key := e.lane.object
+	key := e.progress.Object
 	if version.Facet != "" {
 		key = schemas.HashOf(string(key[:]), version.Facet)
 	}
@@ -234,7 +237,7 @@ func (c *Core) highest(key schemas.Hash) (schemas.Highest, error) {
 func (c *Core) Advance(now time.Time, caughtUp bool) error {
 	c.guard.advance(now)
 	for len(c.sleeping) > 0 && c.sleeping[0].due <= now.UnixNano() {
-		if err := c.schedule(c.sleeping.pop(), now); err != nil {
+		if err := c.schedule(c.entries.at(c.sleeping.pop()), now); err != nil {
 			return err
 		}
 	}
@@ -260,8 +263,8 @@ func (c *Core) Position() schemas.Position { return c.position }
 
 // Waiting describes the events that are read and not finished.
 func (c *Core) Waiting() (events, bytes int64, oldest time.Time) {
-	if c.waiting.oldest != nil {
-		oldest = time.UnixMicro(c.waiting.oldest.receivedAt)
+	if c.waiting.oldest != 0 {
+		oldest = time.UnixMicro(c.entries.at(c.waiting.oldest).receivedAt)
 	}
 	return c.waiting.events, c.waiting.bytes, oldest
 }

@@ -240,3 +240,29 @@ func TestBackoffDoublesToItsCapWithJitter(t *testing.T) {
 		}
 	}
 }
+
+func TestACrowdOfWaitingEventsComesOutInOrderAndLeavesNoMemory(t *testing.T) {
+	s := newScript(t, func(r *Rules) { r.Settle = time.Second })
+	for round := range 2 {
+		const crowd = 2 * chunkItems
+		var want []string
+		for n := range crowd {
+			// The second of each pair goes ahead of its time.
+			s.add(fmt.Sprint(round, "-", n^1), fmt.Sprint(round, "-", n/2), int64(n^1))
+			want = append(want, fmt.Sprint(round, "-", n))
+		}
+		s.wantCalls("")
+		if chunks := len(s.core.entries.chunks); chunks < 2 {
+			t.Fatalf("%d events wait in %d chunks", crowd, chunks)
+		}
+		s.wait(2 * time.Second)
+		var firsts, seconds []string
+		for pair := range slices.Chunk(want, 2) {
+			firsts, seconds = append(firsts, pair[0]), append(seconds, pair[1])
+		}
+		s.wantCalls(strings.Join(append(firsts, seconds...), " "))
+		if entries, lanes := len(s.core.entries.chunks), len(s.core.lanes.chunks); entries+lanes > 0 {
+			t.Fatalf("%d chunks of entries and %d of lanes are left", entries, lanes)
+		}
+	}
+}

@@ -15,10 +15,10 @@ type entry struct {
 	due        int64 // Unix nanoseconds
 	// barrier is the Sequence of the checkpoint that must be committed before the next call.
 	barrier      int64
-	lane         *lane
-	next         *entry // in the lane
-	older, newer *entry // in the waiting list
-	*detail             // nil while it is on disk only
+	self, lane   ref
+	next         ref // in the lane
+	older, newer ref // in the waiting list
+	*detail          // nil while it is on disk only
 	charge       int32
 	suspicion    schemas.Suspicion
 	// tried is set after a failed call, and stored once a checkpoint holds the event.
@@ -33,22 +33,25 @@ type detail struct {
 // lane holds one object's unfinished events. Only its head is ever called.
 type lane struct {
 	object     schemas.Hash
-	head, tail *entry
+	head, tail ref
 	// held are the events that settle, in the order in which they will join the lane.
 	held []heldEntry
 	// entries counts all that refer to the lane.
-	entries int
+	entries int32
 }
 
-// push appends e and reports whether it is the head.
-func (l *lane) push(e *entry) bool {
-	if l.head == nil {
-		l.head = e
+func (c *Core) laneOf(e *entry) *lane { return c.lanes.at(e.lane) }
+
+// push appends e to its lane and reports whether it is the head.
+func (c *Core) push(e *entry) bool {
+	l := c.laneOf(e)
+	if l.head == 0 {
+		l.head = e.self
 	} else {
-		l.tail.next = e
+		c.entries.at(l.tail).next = e.self
 	}
-	l.tail = e
-	return l.head == e
+	l.tail = e.self
+	return l.head == e.self
 }
 
 // minCharge is what an event counts for at least, so that the cap on waiting bytes bounds the
@@ -65,37 +68,43 @@ func (c *Core) newEntry(event *schemas.Event) *entry {
 }
 
 func (c *Core) track(serial int64, d *detail) *entry {
-	l := c.lanes[d.progress.Object]
-	if l == nil {
-		l = &lane{object: d.progress.Object}
-		c.lanes[l.object] = l
+	object := d.progress.Object
+	own := c.objects[object]
+	if own == 0 {
+		own = c.lanes.take()
+		*c.lanes.at(own), c.objects[object] = lane{object: object}, own
 	}
-	l.entries++
-	e := &entry{
-		serial: serial, lane: l, detail: d,
+	c.lanes.at(own).entries++
+	self := c.entries.take()
+	e := c.entries.at(self)
+	*e = entry{
+		serial: serial, self: self, lane: own, detail: d,
 		receivedAt: d.progress.ReceivedAt.UnixMicro(), charge: int32(max(d.progress.Bytes, minCharge)),
 	}
-	c.waiting.add(e)
+	c.waiting.add(&c.entries, e)
 	return e
 }
 
 // remove forgets a finished event, and lets the next of its object go.
 func (c *Core) remove(e *entry, now time.Time) error {
-	l := e.lane
-	c.waiting.remove(e)
+	l := c.laneOf(e)
+	c.waiting.remove(&c.entries, e)
 	c.open.forget(e)
-	e.finished, e.detail = true, nil
+	if e.finished, e.detail = true, nil; !e.dirty { // or else Seal gives it back
+		c.entries.give(e.self)
+	}
 	if l.entries--; l.entries == 0 {
-		delete(c.lanes, l.object)
+		delete(c.objects, l.object)
+		c.lanes.give(e.lane)
 	}
-	if l.head != e {
+	if l.head != e.self {
 		return nil
 	}
-	if l.head, e.next = e.next, nil; l.head == nil {
-		l.tail = nil
+	if l.head = e.next; l.head == 0 {
+		l.tail = 0
 		return nil
 	}
-	return c.schedule(l.head, now)
+	return c.schedule(c.entries.at(l.head), now)
 }
 
 // load brings an entry's progress and event into memory.
@@ -132,33 +141,32 @@ func (e *entry) decode(value []byte) error {
 
 // waitingList holds every entry, oldest first.
 type waitingList struct {
-	oldest, newest *entry
+	oldest, newest ref
 	events, bytes  int64
 }
 
-func (w *waitingList) add(e *entry) {
-	if e.older = w.newest; e.older == nil {
-		w.oldest = e
+func (w *waitingList) add(entries *pool[entry], e *entry) {
+	if e.older = w.newest; e.older == 0 {
+		w.oldest = e.self
 	} else {
-		e.older.newer = e
+		entries.at(e.older).newer = e.self
 	}
-	w.newest = e
+	w.newest = e.self
 	w.events++
 	w.bytes += int64(e.charge)
 }
 
-func (w *waitingList) remove(e *entry) {
-	if e.older == nil {
+func (w *waitingList) remove(entries *pool[entry], e *entry) {
+	if e.older == 0 {
 		w.oldest = e.newer
 	} else {
-		e.older.newer = e.newer
+		entries.at(e.older).newer = e.newer
 	}
-	if e.newer == nil {
+	if e.newer == 0 {
 		w.newest = e.older
 	} else {
-		e.newer.older = e.older
+		entries.at(e.newer).older = e.older
 	}
-	e.older, e.newer = nil, nil
 	w.events--
 	w.bytes -= int64(e.charge)
 }
@@ -183,18 +191,23 @@ func (q *queue[T]) pop() T {
 	return item
 }
 
+type sleeper struct {
+	due   int64
+	entry ref
+}
+
 // dueHeap has the entry that is due first on top.
-type dueHeap []*entry
+type dueHeap []sleeper
 
 func (h dueHeap) Len() int           { return len(h) }
 func (h dueHeap) Less(i, j int) bool { return h[i].due < h[j].due }
 func (h dueHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *dueHeap) Push(e any)        { *h = append(*h, e.(*entry)) }
-func (h *dueHeap) pop() *entry       { return heap.Pop(h).(*entry) }
+func (h *dueHeap) Push(s any)        { *h = append(*h, s.(sleeper)) }
+func (h *dueHeap) pop() ref          { return heap.Pop(h).(sleeper).entry }
 
 func (h *dueHeap) Pop() any {
 	last := len(*h) - 1
-	e := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
-	return e
+	s := (*h)[last]
+	*h = (*h)[:last]
+	return s
 }

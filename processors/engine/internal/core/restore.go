@@ -14,7 +14,7 @@ import (
 func Restore(rules Rules, committed Committed, last schemas.Position, owner string, random *rand.Rand, now time.Time) (*Core, error) {
 	c := &Core{
 		rules: rules, committed: committed, random: random, position: last,
-		open: newChanges(), spare: newChanges(), lanes: map[schemas.Hash]*lane{},
+		open: newChanges(), spare: newChanges(), objects: map[schemas.Hash]ref{},
 		guard: guard{watching: !last.Clean && !rules.Transactional},
 	}
 	c.position.Owner, c.position.Sequence = owner, 0
@@ -48,7 +48,7 @@ func Restore(rules Rules, committed Committed, last schemas.Position, owner stri
 		case err != nil:
 		case dead:
 			err = c.remove(t.entry, now)
-		case t.entry.lane.push(t.entry):
+		case c.push(t.entry):
 			err = c.schedule(t.entry, now)
 		}
 		if err != nil {

@@ -11,7 +11,9 @@ import (
 // arrival is a settling event, in the order of the log.
 type arrival struct {
 	entry *entry
-	until time.Time
+	// serial tells whether the entry is still this event's: it can go ahead of its time, and finish.
+	serial int64
+	until  time.Time
 }
 
 type heldEntry struct {
@@ -23,7 +25,8 @@ type heldEntry struct {
 // hold keeps an event back for the settle time, sorted among its object's. An event with no
 // version stays behind all that came before it.
 func (c *Core) hold(e *entry, now time.Time) {
-	held, version := e.lane.held, e.progress.Version
+	l := c.laneOf(e)
+	held, version := l.held, e.progress.Version
 	h := heldEntry{entry: e, value: math.MinInt64}
 	switch {
 	case version.Known:
@@ -34,8 +37,8 @@ func (c *Core) hold(e *entry, now time.Time) {
 	at := sort.Search(len(held), func(i int) bool {
 		return cmp.Or(cmp.Compare(held[i].value, h.value), cmp.Compare(held[i].stage, h.stage)) > 0
 	})
-	e.lane.held, e.settling = slices.Insert(held, at, h), true
-	c.settling.push(arrival{entry: e, until: now.Add(c.rules.Settle)})
+	l.held, e.settling = slices.Insert(held, at, h), true
+	c.settling.push(arrival{entry: e, serial: e.serial, until: now.Add(c.rules.Settle)})
 }
 
 // releaseSettled hands over each event whose time is up, after those that sort before it.
@@ -47,12 +50,16 @@ func (c *Core) releaseSettled(now time.Time, caughtUp bool) error {
 	for c.settling.len() > 0 {
 		first := c.settling.peek()
 		e := first.entry
+		if e.serial != first.serial || !e.settling {
+			c.settling.pop()
+			continue
+		}
 		due := e.receivedAt < settledBefore || c.rules.Settle == 0 || c.full() || caughtUp && !now.Before(first.until)
-		if e.settling && !due {
+		if !due {
 			return nil
 		}
 		c.settling.pop()
-		for l := e.lane; e.settling; {
+		for l := c.laneOf(e); e.settling; {
 			next := l.held[0].entry
 			l.held[0], l.held = heldEntry{}, l.held[1:]
 			next.settling = false

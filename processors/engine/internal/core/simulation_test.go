@@ -51,8 +51,10 @@ func (w *world) audit() {
 			w.failf("record %x was left in the state", key)
 		}
 	}
-	if len(w.core.lanes) > 0 {
-		w.failf("%d lanes were left in memory", len(w.core.lanes))
+	entries, lanes := &w.core.entries, &w.core.lanes
+	if len(w.core.objects) > 0 || len(entries.free) != int(entries.used) || len(lanes.free) != int(lanes.used) {
+		w.failf("%d objects were left in memory; %d of %d entries and %d of %d lanes were given back",
+			len(w.core.objects), len(entries.free), entries.used, len(lanes.free), lanes.used)
 	}
 }
 
