@@ -38,8 +38,9 @@ type Processor struct {
 // transaction, so it takes effect exactly once.
 type Output struct {
 	Topic string
-	// Record may share the event's memory.
-	Record func(event *schemas.Event, stale bool) *kgo.Record
+	// Record may share the event's memory. read is the record that the event came in, which it may
+	// use again, or nil.
+	Record func(event *schemas.Event, read *kgo.Record, stale bool) *kgo.Record
 }
 
 // Engine runs one process's share of some processors.

@@ -25,6 +25,9 @@ type outputState struct {
 	// what that was when the ledger was last given any.
 	written           int
 	last, lastWritten *schemas.Event
+	// admitted is the event read last, which is nearly always the next to be emitted.
+	admitted   *schemas.Event
+	admittedIn *kgo.Record
 
 	// A broker refuses a whole batch. To find the record at fault, the next so many go one to a transaction.
 	careful int
@@ -54,7 +57,11 @@ func (p *partition) emit(kind core.Kind, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	record := p.Output.Record(call.Event, call.Stale)
+	var read *kgo.Record
+	if call.Event == p.output.admitted {
+		read, p.output.admitted = p.output.admittedIn, nil
+	}
+	record := p.Output.Record(call.Event, read, call.Stale)
 	if err := p.output.check(call.Event, record); err != nil {
 		p.output.careful = max(p.output.careful-1, 0)
 		return p.core.Finish(call, &core.Failure{Class: schemas.ClassPermanent, Error: err.Error()}, 0, now)

@@ -3,6 +3,8 @@
 package kafkahandler
 
 import (
+	"bytes"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/kafka"
@@ -28,8 +30,13 @@ func (c *Config) Validate() error {
 // New returns the handler. Its records have the key, value and headers of the events topic's, and
 // the header "stale: true" on a stale event.
 func New(cfg Config) engine.Output {
-	return engine.Output{Topic: cfg.Topic, Record: func(event *schemas.Event, stale bool) *kgo.Record {
-		record := event.Record(cfg.Topic)
+	return engine.Output{Topic: cfg.Topic, Record: func(event *schemas.Event, record *kgo.Record, stale bool) *kgo.Record {
+		// Another program's record can have another key, and an object's events must share one.
+		if record != nil && bytes.Equal(record.Key, event.AppendKey(make([]byte, 0, 128))) && record.Value != nil {
+			*record = kgo.Record{Topic: cfg.Topic, Key: record.Key, Value: record.Value, Headers: record.Headers}
+		} else {
+			record = event.Record(cfg.Topic)
+		}
 		if stale {
 			record.Headers = append(record.Headers, kgo.RecordHeader{Key: "stale", Value: []byte("true")})
 		}
