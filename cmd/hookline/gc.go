@@ -9,12 +9,14 @@ import (
 // gcHeadroom is how much garbage may gather between collections. Nearly all that is allocated dies
 // with its event, so at Go's default a small heap is collected all the time, while any fixed higher
 // percentage multiplies a large one.
-const gcHeadroom = 128 << 20
+const gcHeadroom = 80 << 20
 
-// paceCollector sets the collector's percentage from the live heap, after each collection.
+// paceCollector sets the collector's percentage after each collection. A collection's cost follows the
+// part of the heap that has pointers, so the headroom grows with that part, and not with filters and buffers.
 func paceCollector() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*gcHeadroom/(live[0].Value.Uint64()+1), 40), 400)))
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	headroom := max(gcHeadroom, heap[1].Value.Uint64()/2)
+	debug.SetGCPercent(int(min(100*headroom/(heap[0].Value.Uint64()+1)+1, 400)))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }
