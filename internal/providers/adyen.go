@@ -3,7 +3,6 @@ package providers
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -97,10 +96,12 @@ func (s adyenScheme) claim(r *Request) (claim, Reason) {
 			yield(claim{})
 			return
 		}
+		first := true // which is c
 		for element := range items.ValuesRaw() {
-			if !yield(adyenClaim(element)) {
+			if !first && !yield(adyenClaim(element)) {
 				return
 			}
+			first = false
 		}
 	}
 	return c, ""
@@ -125,23 +126,24 @@ func (s adyenScheme) sign(r *Request, keys []*key, now time.Time) error {
 // unambiguous reports whether a body is JSON that has each key once on the way to the signed fields.
 // Go's decoder ignores case, so this does.
 func unambiguous(body string) bool {
-	// The body, its items, an item, its notice and the notice's amount.
-	const depth = 5
-	return json.Valid(sharedBytes(body)) && distinctKeys(gjson.Parse(body), depth)
+	return validJSON(body) && distinctKeys(body, adyenItems, "", adyenItem, "amount")
 }
 
-func distinctKeys(value gjson.Result, depth int) bool {
-	if depth == 0 || value.Type != gjson.JSON {
+// distinctKeys checks a value, and what lies along a path in it. An empty step is each element of an array.
+func distinctKeys(value string, path ...string) bool {
+	seen, isObject := make(map[string]bool, 8), opener(value) == '{'
+	if !isObject && opener(value) != '[' {
 		return true
 	}
-	seen := map[string]bool{}
-	for name, raw := range value.AllRaw() {
-		folded := strings.ToUpper(strings.ToLower(name))
-		if seen[folded] && value.IsObject() {
-			return false
+	for name, inner := range gjson.Parse(value).AllRaw() {
+		if isObject {
+			folded := strings.ToUpper(strings.ToLower(name))
+			if seen[folded] {
+				return false
+			}
+			seen[folded] = true
 		}
-		seen[folded] = true
-		if !distinctKeys(gjson.Parse(raw), depth-1) {
+		if len(path) > 0 && (path[0] == "" || name == path[0]) && !distinctKeys(inner, path[1:]...) {
 			return false
 		}
 	}

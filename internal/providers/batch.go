@@ -3,6 +3,7 @@ package providers
 import (
 	"encoding/json"
 	"iter"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -51,6 +52,15 @@ func splitAt(path string) splitter {
 	}
 }
 
+// validJSON is false past a depth of 10,000 too. gjson is four times as fast, but recurses with no limit.
+func validJSON(text string) bool {
+	const maxDepth = 10_000
+	if strings.Count(text, "{")+strings.Count(text, "[") <= maxDepth {
+		return gjson.Valid(text)
+	}
+	return json.Valid(sharedBytes(text))
+}
+
 // SendGrid's batches, the longest, hold about 4,000 events.
 const maxItems = 10_000
 
@@ -65,9 +75,8 @@ const (
 // collect returns a batch's parts, or false if it cannot be split for about its own size. Each
 // part will carry headerBytes.
 func collect(body string, parts iter.Seq[part], headerBytes int) ([]part, bool) {
-	// Items cut from broken JSON might leave some of it out. This check does not recurse, and fails
-	// past a depth of 10,000.
-	if !json.Valid(sharedBytes(body)) {
+	// Items cut from broken JSON might leave some of it out.
+	if !validJSON(body) {
 		return nil, false
 	}
 	var all []part

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -55,7 +56,7 @@ func (it *item) field(name string) string {
 		if it.Event != nil && text == "" {
 			text = sharedString(it.Payload)
 		}
-		it.form = readAnyForm(it.r.header("Content-Type"), text)
+		it.form = it.r.anyForm(text)
 	}
 	return it.form.Get(name)
 }
@@ -66,12 +67,15 @@ const (
 	maxFormFieldBytes = 64 << 10
 )
 
-func readAnyForm(contentType, text string) url.Values {
-	kind, parameters, _ := mime.ParseMediaType(contentType) // without a type, it is read as a plain form
+func (r *Request) anyForm(text string) url.Values {
+	kind, parameters, _ := mime.ParseMediaType(r.header("Content-Type")) // without a type, it is read as a plain form
 	if kind != "multipart/form-data" {
+		if r.form != nil && r.formText == text {
+			return r.form
+		}
 		return readForm(text)
 	}
-	form := url.Values{}
+	form, value := url.Values{}, bytes.NewBuffer(make([]byte, 0, min(len(text), maxFormFieldBytes)+bytes.MinRead))
 	parts := multipart.NewReader(strings.NewReader(text), parameters["boundary"])
 	for range maxFormParts {
 		part, err := parts.NextPart()
@@ -82,8 +86,9 @@ func readAnyForm(contentType, text string) url.Values {
 			continue
 		}
 		// Half of a value could pass for another event's.
-		if value, err := io.ReadAll(io.LimitReader(part, maxFormFieldBytes)); err == nil && len(value) < maxFormFieldBytes {
-			form.Add(part.FormName(), string(value))
+		value.Reset()
+		if size, err := value.ReadFrom(io.LimitReader(part, maxFormFieldBytes)); err == nil && size < maxFormFieldBytes {
+			form.Add(part.FormName(), value.String())
 		}
 	}
 	return form
@@ -144,9 +149,9 @@ func dotted(eventType, action string) string {
 
 // fingerprint is 128 bits of SHA-256 over parts, each after its length.
 func fingerprint(parts ...string) string {
-	h := sha256.New()
+	h, length := sha256.New(), make([]byte, 0, 24)
 	for _, part := range parts {
-		h.Write(append(strconv.AppendInt(nil, int64(len(part)), 10), ':'))
+		h.Write(append(strconv.AppendInt(length, int64(len(part)), 10), ':'))
 		h.Write(sharedBytes(part))
 	}
 	return hex.EncodeToString(h.Sum(nil)[:16])

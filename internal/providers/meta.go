@@ -52,47 +52,52 @@ func answerMeta(s *Source, r *Request) (Reply, Reason, bool) {
 	}
 }
 
-// metaLevels are the arrays inside one another. At each level, a body may have any of the paths.
-var metaLevels = [][]string{
-	{"entry"},
-	{"entry.0.changes", "entry.0.messaging", "entry.0.standby"},
-	{"entry.0.changes.0.value.messages", "entry.0.changes.0.value.statuses"},
+// metaArray is a path in an item at which it may have an array, with the arrays that those items may have.
+type metaArray struct {
+	path  string
+	inner []metaArray
 }
+
+var metaArrays = []metaArray{{"entry", []metaArray{
+	{"changes", []metaArray{{path: "value.messages"}, {path: "value.statuses"}}},
+	{path: "messaging"}, {path: "standby"},
+}}}
 
 func splitMeta(body string) iter.Seq[part] {
 	if !gjson.Get(body, "entry.0").Exists() {
 		return nil
 	}
-	return func(yield func(part) bool) { narrowMeta(part{body, body}, metaLevels, yield) }
+	return func(yield func(part) bool) { narrowMeta(part{body, body}, "", metaArrays, yield) }
 }
 
-// narrowMeta yields p once for each innermost item, with all the others taken out.
-func narrowMeta(p part, levels [][]string, yield func(part) bool) bool {
-	if len(levels) == 0 {
-		return yield(p)
-	}
-	var present []string
-	for _, path := range levels[0] {
-		if array := gjson.Get(p.payload, path); array.IsArray() && array.Get("0").Exists() {
-			present = append(present, path)
+// narrowMeta yields p once for each innermost item, with all the others taken out. at leads to p's item in its payload.
+func narrowMeta(p part, at string, arrays []metaArray, yield func(part) bool) bool {
+	present := make([]metaArray, 0, 3)
+	var last gjson.Result
+	for _, array := range arrays {
+		if found := gjson.Get(p.item, array.path); found.IsArray() && found.Get("0").Exists() {
+			present, last = append(present, array), found
 		}
 	}
 	if len(present) == 0 {
 		return yield(p)
 	}
-	for _, path := range present {
+	if len(present) == 1 && !last.Get("1").Exists() { // there is nothing to take out
+		return narrowMeta(part{last.Get("0").Raw, p.payload}, at+present[0].path+".0.", present[0].inner, yield)
+	}
+	for _, array := range present {
 		alone := p.payload
 		for _, other := range present {
-			if other != path {
-				alone, _ = sjson.Delete(alone, other) // the path was just found
+			if other.path != array.path {
+				alone, _ = sjson.Delete(alone, at+other.path) // the path was just found
 			}
 		}
-		parts := splitAt(path)(alone)
+		parts := splitAt(at + array.path)(alone)
 		if parts == nil { // repeated keys hid it
 			return yield(p)
 		}
 		for inner := range parts {
-			if !narrowMeta(inner, levels[1:], yield) {
+			if !narrowMeta(inner, at+array.path+".0.", array.inner, yield) {
 				return false
 			}
 		}
@@ -103,10 +108,11 @@ func narrowMeta(p part, levels [][]string, yield func(part) bool) bool {
 var whatsappStatuses = ranked("sent", "delivered|failed", "read", "played")
 
 func describeMeta(it *item) {
-	it.Tenant, it.Type = textAt(it.envelope, "entry.0.id"), textAt(it.envelope, "entry.0.changes.0.field")
-	has := func(path string) bool { return gjson.Get(it.envelope, path).Exists() }
+	entry := gjson.Get(it.envelope, "entry.0").Raw
+	it.Tenant, it.Type = textAt(entry, "id"), textAt(entry, "changes.0.field")
+	has := func(path string) bool { return gjson.Get(entry, path).Exists() }
 	switch {
-	case has("entry.0.changes.0.value.statuses.0"):
+	case has("changes.0.value.statuses.0"):
 		// A message's ID comes back with each status, and in a group with each reader.
 		status := it.text("status")
 		it.ID, it.Type = composite(it.text("id"), status), dotted(it.Type, status)
@@ -117,10 +123,10 @@ func describeMeta(it *item) {
 		if _, known := whatsappStatuses[status]; known {
 			it.ranked(whatsappStatuses, status)
 		}
-	case has("entry.0.changes.0.value.messages.0"):
+	case has("changes.0.value.messages.0"):
 		it.ID = it.text("id")
 		it.about("conversation", it.text("from"))
-	case has("entry.0.messaging.0"), has("entry.0.standby.0"):
+	case has("messaging.0"), has("standby.0"):
 		describeMessenger(it)
 	default:
 		it.Type, it.hashed = cmp.Or(it.Type, textAt(it.envelope, "object")), true

@@ -26,6 +26,9 @@ type Request struct {
 
 	// matched is the key that verified the request.
 	matched *key
+	// form is formText as a plain form, if the signature's check has read that already.
+	form     url.Values
+	formText string
 }
 
 // header is Header.Get for a name that is canonical already, which saves checking it each time.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,8 +31,8 @@ type claim struct {
 	token      string
 	signatures [][]byte
 	message    message
-	// variants are other spellings of the message that the provider may have signed.
-	variants []message
+	// variants gives other spellings of what comes before the body, which the provider may have signed.
+	variants func() []string
 	// items, for a provider that signs each item of a batch, must all hold as well.
 	items iter.Seq[claim]
 	// signedAt is zero for a scheme with no timestamp.
@@ -42,12 +43,9 @@ func (c *claim) signedBy(k *key) bool {
 	if k.signed(c.message, c.signatures) {
 		return true
 	}
-	for _, variant := range c.variants {
-		if k.signed(variant, c.signatures) {
-			return true
-		}
-	}
-	return false
+	return c.variants != nil && slices.ContainsFunc(c.variants(), func(before string) bool {
+		return k.signed(message{before: []byte(before), body: c.message.body}, c.signatures)
+	})
 }
 
 // A provider sends one signature for each secret in rotation. Checking a public-key signature

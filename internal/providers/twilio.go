@@ -123,11 +123,8 @@ func (twilioScheme) claim(r *Request) (claim, Reason) {
 	} else if fields, err = twilioFields(r); err != nil {
 		return claim{}, BadSignature // a part that cannot be read would go unsigned
 	}
-	c := claim{signatures: [][]byte{signature}, message: message{before: []byte(r.URL), body: fields}}
-	for _, address := range twilioSpellings(r.URL) {
-		c.variants = append(c.variants, message{before: []byte(address), body: fields})
-	}
-	return c, ""
+	variants := func() []string { return twilioSpellings(r.URL) }
+	return claim{signatures: [][]byte{signature}, message: message{before: []byte(r.URL), body: fields}, variants: variants}, ""
 }
 
 func hashOfBody(r *Request) string {
@@ -138,10 +135,14 @@ func hashOfBody(r *Request) string {
 // twilioFields lists names in order, and under each its distinct values in order.
 func twilioFields(r *Request) ([]byte, error) {
 	form, err := url.ParseQuery(sharedString(r.Body))
+	r.form, r.formText = form, sharedString(r.Body)
 	fields := make([]byte, 0, len(r.Body))
 	for _, name := range slices.Sorted(maps.Keys(form)) {
-		slices.Sort(form[name])
-		for _, value := range slices.Compact(form[name]) {
+		values := form[name]
+		if len(values) > 1 {
+			values = slices.Compact(slices.Sorted(slices.Values(values)))
+		}
+		for _, value := range values {
 			fields = append(append(fields, name...), value...)
 		}
 	}
