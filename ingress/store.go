@@ -18,9 +18,10 @@ const (
 	// Under load, waiting 2 ms for more events makes far fewer requests to Kafka; 5 ms or more
 	// lowers the rate again.
 	linger = 2 * time.Millisecond
-	// With fewer requests open than this in the last moment, waiting would gather too little.
-	busyRequests = 32
-	busyFor      = 100 * time.Millisecond
+	// With fewer requests open than this in the last moment, waiting would gather too little. The
+	// moment is short, so that one late acknowledgement does not slow the next hundred answers.
+	busyRequests = 64
+	busyFor      = 2 * linger
 	// An event that got 503 is still written if Kafka is back by then: some providers never retry.
 	keepTrying = 30 * time.Second
 	// At about 500 bytes beside its payload, each of these counts too.
