@@ -140,11 +140,15 @@ func (w *writer) flush(ctx context.Context) error {
 	return err
 }
 
-func (b backlog) event(random *rand.Rand, object int, version int64) (event schemas.Event, err error) {
+func (b backlog) event(random *rand.Rand, object int, version int64) (schemas.Event, error) {
+	return b.named(fmt.Sprintf("evt_%016x%08x", random.Uint64(), random.Uint32()), object, version)
+}
+
+func (b backlog) named(id string, object int, version int64) (event schemas.Event, err error) {
 	body := b.bodies[object%len(b.bodies)]
 	event = schemas.Event{
 		Source: "billing", Origin: schemas.OriginWebhook, Type: "invoice.updated", ObjectKind: "invoice",
-		ID: fmt.Sprintf("evt_%016x%08x", random.Uint64(), random.Uint32()), ObjectID: fmt.Sprintf("obj%s_%024d", b.prefix, object),
+		ID: id, ObjectID: fmt.Sprintf("obj%s_%024d", b.prefix, object),
 		Version: schemas.Version{Known: true, Value: version},
 		Headers: []schemas.Header{{Name: "Content-Type", Value: "application/json; charset=utf-8"}, {Name: "User-Agent", Value: "Stripe/1.0"}},
 	}

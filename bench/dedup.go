@@ -22,6 +22,9 @@ func dedupRow(count int, source bodies) func(context.Context, *lab) (contest, er
 			return nil, err
 		}
 		b := backlog{count: l.scaled(count), objects: 100_000, duplicates: .05, stale: .05, bodies: all}
+		if b.count > 10_000_000 { // one run of Kafka Streams takes half of a row's time
+			l.runs = cmp.Or(l.runs, 1)
+		}
 		want, err := b.write(ctx, l)
 		if err != nil {
 			return nil, err
@@ -76,7 +79,7 @@ func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []
 		return nil, err
 	}
 	defer p.end()
-	reach := func(share float64) (stored int64, used usage, err error) {
+	reach := func(share float64) (stored int64, used, broker usage, err error) {
 		err = p.await(ctx, "the output is committed", func() (done bool, err error) {
 			stored, err = d.stored(ctx, d.output)
 			return float64(stored) >= share*float64(d.want[schemas.AttemptSucceeded]), err
@@ -84,23 +87,30 @@ func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []
 		if err == nil && share < 1 {
 			used, err = p.usage()
 		}
-		return stored, used, err
+		broker, unreadable := usageOf(d.broker.PID())
+		return stored, used, broker, errors.Join(err, unreadable)
 	}
-	first, warm, err := reach(.25)
+	first, warm, brokerBefore, err := reach(.25)
 	if err != nil {
 		return nil, err
 	}
 	d.profile(ctx, p, 3)
-	last, used, err := reach(.95)
+	last, used, broker, err := reach(.95)
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err = reach(1); err != nil {
+	if _, _, _, err = reach(1); err != nil {
 		return nil, err
 	}
 	whole := figure{"seconds from launch to end", time.Since(began).Seconds()}
 	total := d.want[schemas.AttemptSucceeded] + d.want[schemas.AttemptDuplicate] + d.want[schemas.AttemptStale]
-	figures := append(used.since(warm, (last-first)*int64(total)/int64(d.want[schemas.AttemptSucceeded])), whole)
+	events := (last - first) * int64(total) / int64(d.want[schemas.AttemptSucceeded])
+	bytes, err := d.topicBytes(ctx, attempts)
+	if err != nil {
+		return nil, err
+	}
+	figures := append(used.since(warm, events), whole,
+		figure{"broker's µs an event", broker.microsEach(brokerBefore, events)}, figure{"attempts' bytes an event", float64(bytes) / float64(total)})
 	return figures, d.check(ctx, attempts, total, count)
 }
 

@@ -3,71 +3,72 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/hookline/hookline/internal/providers"
 )
 
-// endpoint is an HTTP handler that times its calls from a quarter of the expected to 95%.
+// endpoint is an HTTP handler that counts its calls.
 type endpoint struct {
 	*httptest.Server
-	expected    int64
-	calls       atomic.Int64
-	first, last atomic.Pointer[time.Time]
+	calls atomic.Int64
 }
 
-// newEndpoint answers after latency. It refuses for an hour the calls for an object with "stuck" in its ID.
-func newEndpoint(expected int, latency time.Duration) *endpoint {
-	e := &endpoint{expected: int64(expected)}
-	e.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func newEndpoint(latency time.Duration) *endpoint {
+	e := new(endpoint)
+	e.Server = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		if strings.Contains(r.Header.Get("Hookline-Object-Id"), "stuck") {
-			w.Header().Set("Retry-After", "3600")
-			w.WriteHeader(http.StatusTooManyRequests)
-			return
-		}
 		time.Sleep(latency)
-		switch e.calls.Add(1) {
-		case e.expected / 4:
-			e.first.Store(new(time.Now()))
-		case e.expected * 95 / 100:
-			e.last.Store(new(time.Now()))
-		}
+		e.calls.Add(1)
 	}))
 	return e
 }
 
-func (e *endpoint) done() (bool, error) { return e.calls.Load() >= e.expected, nil }
-
-func (e *endpoint) rate() figure {
-	return figure{"calls/s", float64(e.expected*95/100-e.expected/4) / e.last.Load().Sub(*e.first.Load()).Seconds()}
+// poster starts a processor that posts the whole events topic to a URL.
+func (l *lab) poster(name, url string, concurrency int) (*program, error) {
+	return l.serve("processors", fmt.Sprintf("processors: {%s: {start: earliest, on_stale: deliver, concurrency: %d, http: {url: %q, secret: %s}}}",
+		name, concurrency, url, handlerSecret))
 }
 
-// call has a new processor post the whole events topic to an endpoint.
-func (l *lab) call(ctx context.Context, expected, concurrency int, latency time.Duration) (rate figure, used usage, err error) {
-	target := newEndpoint(expected, latency)
+// call times a program that posts so many events to an endpoint, from a quarter of them to 95%.
+func (l *lab) call(ctx context.Context, expected int, latency time.Duration, start func(url string) (*program, error)) ([]figure, error) {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // for the endpoint, as the peers have
+	target := newEndpoint(latency)
 	defer target.Close()
-	p, err := l.serve("processors", fmt.Sprintf("processors: {%s: {start: earliest, on_stale: deliver, concurrency: %d, http: {url: %q, secret: %s}}}",
-		l.unique("post"), concurrency, target.URL, "whsec_YmVuY2gtYmVuY2gtYmVuY2gtYmVuY2gtYmVuY2g="))
+	p, err := start(target.URL)
 	if err != nil {
-		return rate, used, err
+		return nil, err
 	}
 	defer p.end()
-	if err := p.await(ctx, "it is warm", func() (bool, error) { return target.first.Load() != nil, nil }); err != nil {
-		return rate, used, err
+	reach := func(calls int) (made int64, used, own usage, err error) {
+		err = p.await(ctx, "the events are posted", func() (bool, error) { made = target.calls.Load(); return made >= int64(calls), nil })
+		used, unreadable := p.usage()
+		own, unknown := usageOf(os.Getpid())
+		return made, used, own, errors.Join(err, unreadable, unknown)
+	}
+	first, warm, ownBefore, err := reach(expected / 4)
+	if err != nil {
+		return nil, err
 	}
 	l.profile(ctx, p, 3)
-	if err := p.await(ctx, "every event is posted", target.done); err != nil {
-		return rate, used, err
+	last, used, own, err := reach(expected * 95 / 100)
+	if err != nil {
+		return nil, err
 	}
-	used, err = p.usage()
-	return target.rate(), used, err
+	figures := append(used.since(warm, last-first), figure{"handler's µs a call", own.microsEach(ownBefore, last-first)})
+	return figures, p.await(ctx, "every event is posted", func() (bool, error) { return target.calls.Load() >= int64(expected), nil })
 }
 
 func (l *lab) writeReal(ctx context.Context, b backlog) (backlog, error) {
@@ -81,41 +82,46 @@ func (l *lab) writeReal(ctx context.Context, b backlog) (backlog, error) {
 // httpRow posts to a handler that answers at once.
 func httpRow(ctx context.Context, l *lab) (contest, error) {
 	const concurrency = 64
-	b, err := l.writeReal(ctx, backlog{count: l.scaled(500_000), objects: 100_000})
+	b, err := l.writeReal(ctx, backlog{count: l.scaled(400_000), objects: 100_000})
 	if err != nil {
 		return nil, err
 	}
+	calls := func(start func(url string) (*program, error)) func(context.Context) ([]figure, error) {
+		return func(ctx context.Context) ([]figure, error) { return l.call(ctx, b.count, 0, start) }
+	}
+	plain := func(signed bool) func(string) (*program, error) {
+		return func(url string) (*program, error) {
+			return l.peer("post", url, fmt.Sprint(b.count), fmt.Sprint(concurrency), fmt.Sprint(signed))
+		}
+	}
 	return contest{
-		{"hookline", func(ctx context.Context) ([]figure, error) {
-			rate, _, err := l.call(ctx, b.count, concurrency, 0)
-			return []figure{rate}, err
-		}},
-		{"plain client", func(ctx context.Context) ([]figure, error) {
-			target := newEndpoint(b.count, 0)
-			defer target.Close()
-			p, err := l.peer("post", target.URL, fmt.Sprint(b.count), fmt.Sprint(concurrency))
-			if err != nil {
-				return nil, err
-			}
-			defer p.end()
-			if err := p.await(ctx, "every body is posted", target.done); err != nil {
-				return nil, err
-			}
-			return []figure{target.rate()}, nil
-		}},
+		{"hookline", calls(func(url string) (*program, error) { return l.poster(l.unique("post"), url, concurrency) })},
+		{"plain client", calls(plain(false))},
+		{"with the contract's headers", calls(plain(true))},
 	}, nil
 }
 
-// postPeer is the plain client: it posts count real bodies to a URL, so many at once.
+// postPeer is the plain client: it posts count real bodies to a URL, so many at once. If they are to be
+// signed, it also sends the headers that every call of hookline's must have.
 func postPeer(ctx context.Context, l *lab, args []string) error {
 	var url string
 	var count, concurrency int64
-	if _, err := fmt.Sscan(strings.Join(args, " "), &url, &count, &concurrency); err != nil {
+	var signed bool
+	if _, err := fmt.Sscan(strings.Join(args, " "), &url, &count, &concurrency, &signed); err != nil {
 		return err
 	}
 	all, err := realBodies(l)
 	if err != nil {
 		return err
+	}
+	signer, err := providers.NewStandardSigner(handlerSecret)
+	if err != nil {
+		return err
+	}
+	id := strings.Repeat("0", 32)
+	contract := http.Header{
+		"Idempotency-Key": {id}, "Hookline-Source": {"billing"}, "Hookline-Event-Id": {id}, "Hookline-Event-Type": {"invoice.updated"},
+		"Hookline-Object-Id": {id}, "Hookline-Attempt": {"1"}, "Hookline-Stale": {"false"}, "Hookline-Origin": {"webhook"},
 	}
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: int(concurrency), WriteBufferSize: 16 << 10}}
 	var sent atomic.Int64
@@ -123,7 +129,12 @@ func postPeer(ctx context.Context, l *lab, args []string) error {
 	for range concurrency {
 		group.Go(func() error {
 			for n := sent.Add(1); n <= count; n = sent.Add(1) {
-				if err := post(ctx, client, url, all[int(n)%len(all)]); err != nil {
+				body, header := all[int(n)%len(all)], http.Header(nil)
+				if signed {
+					header = maps.Clone(contract)
+					signer.Sign(header, id, body, time.Now())
+				}
+				if err := post(ctx, client, url, body, header); err != nil {
 					return err
 				}
 			}
@@ -133,10 +144,13 @@ func postPeer(ctx context.Context, l *lab, args []string) error {
 	return group.Wait()
 }
 
-func post(ctx context.Context, client *http.Client, url string, body []byte) error {
+func post(ctx context.Context, client *http.Client, url string, body []byte, header http.Header) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return err
+	}
+	if header != nil {
+		request.Header = header
 	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
@@ -155,45 +169,11 @@ func slowHandlerRow(ctx context.Context, l *lab) (contest, error) {
 	b, err := l.writeReal(ctx, backlog{count: l.scaled(120_000), objects: 100_000})
 	return contest{
 		{"hookline", func(ctx context.Context) ([]figure, error) {
-			rate, _, err := l.call(ctx, b.count, concurrency, latency)
-			return []figure{rate}, err
+			figures, err := l.call(ctx, b.count, latency, func(url string) (*program, error) { return l.poster(l.unique("post"), url, concurrency) })
+			return figures[:min(len(figures), 1)], err
 		}},
 		{"concurrency ÷ latency", func(context.Context) ([]figure, error) {
-			return []figure{{"calls/s", concurrency / latency.Seconds()}}, nil
+			return []figure{{"events/s", concurrency / latency.Seconds()}}, nil
 		}},
 	}, err
-}
-
-// manyWaitingRow times healthy events behind others that wait, for objects that the handler refuses.
-func manyWaitingRow(ctx context.Context, l *lab) (contest, error) {
-	healthy := l.scaled(300_000)
-	var contenders contest
-	for _, waiting := range []int{l.scaled(1_000_000), l.scaled(100_000)} {
-		own := *l
-		own.cluster = nil
-		if err := own.install(ctx, fmt.Sprint("waiting", waiting), partitions); err != nil {
-			return nil, err
-		}
-		// Successes between the refusals keep the breaker closed.
-		const rounds = 100
-		for round := range rounds {
-			own.serial++
-			if _, err := own.writeReal(ctx, backlog{count: waiting / rounds, objects: 100, prefix: fmt.Sprint("stuck", round)}); err != nil {
-				return nil, err
-			}
-			own.serial++
-			if _, err := own.writeReal(ctx, backlog{count: healthy / rounds / 5, objects: 100_000}); err != nil {
-				return nil, err
-			}
-		}
-		own.serial++
-		if _, err := own.writeReal(ctx, backlog{count: healthy * 4 / 5, objects: 100_000}); err != nil {
-			return nil, err
-		}
-		contenders = append(contenders, contender{fmt.Sprint(waiting, " waiting"), func(ctx context.Context) ([]figure, error) {
-			rate, used, err := own.call(ctx, healthy/rounds/5*rounds+healthy*4/5, 64, 0)
-			return []figure{rate, {"peak MB", float64(used.peakBytes) / 1e6}}, err
-		}})
-	}
-	return contenders, nil
 }

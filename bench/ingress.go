@@ -9,38 +9,65 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 )
 
 // ingressRow posts signed Stripe events over 256 connections as fast as they are answered.
-func ingressRow(ctx context.Context, l *lab) (contest, error) {
-	bento := os.Getenv("BENTO")
-	if bento == "" && !l.alone {
-		return nil, errors.New("set BENTO to the path of a Bento binary")
+func ingressRow(count int, source bodies) func(context.Context, *lab) (contest, error) {
+	return func(ctx context.Context, l *lab) (contest, error) {
+		bento := os.Getenv("BENTO")
+		if bento == "" && !l.alone {
+			return nil, errors.New("set BENTO to the path of a Bento binary")
+		}
+		b, err := l.blaster(ctx, count, source)
+		if err != nil {
+			return nil, err
+		}
+		bare, err := l.bare(ctx, 2*time.Millisecond)
+		server := func(name string, start func(listen string) (*program, error)) contender {
+			return contender{name, func(ctx context.Context) ([]figure, error) { return b.at(ctx, start) }}
+		}
+		return contest{
+			server("hookline", l.ingress),
+			server("Bento", func(listen string) (*program, error) {
+				return l.start([]string{"GOGC=400", "LISTEN=" + listen, "BROKER=" + l.broker.Address, "TOPIC=" + l.cluster.Topics.Events()},
+					bento, "-c", filepath.Join(l.shared, "baselines", "bento.yaml"))
+			}),
+			server("bare", bare),
+		}, err
 	}
-	blast, err := l.baseline(ctx, "blast")
-	if err != nil {
-		return nil, err
+}
+
+func (l *lab) ingress(listen string) (*program, error) {
+	return l.serve("ingress", fmt.Sprintf("ingress: {listen: %q}", listen))
+}
+
+// bare builds that peer, and returns what starts it.
+func (l *lab) bare(ctx context.Context, linger time.Duration) (func(listen string) (*program, error), error) {
+	path, err := l.baseline(ctx, "bare")
+	return func(listen string) (*program, error) {
+		return l.start([]string{"GOGC=400"}, path, "-listen", listen, "-broker", l.broker.Address, "-topic", l.cluster.Topics.Events(), "-linger", linger.String())
+	}, err
+}
+
+// blaster sends so many requests with blast, made from the bodies in a folder.
+type blaster struct {
+	*lab
+	path, payloads string
+	count          int
+}
+
+func (l *lab) blaster(ctx context.Context, count int, source bodies) (b blaster, err error) {
+	b = blaster{lab: l, payloads: filepath.Join(l.dir, "payloads"), count: l.scaled(count)}
+	if b.path, err = l.baseline(ctx, "blast"); err != nil {
+		return b, err
 	}
-	bare, err := l.baseline(ctx, "bare")
-	if err != nil {
-		return nil, err
+	all, err := source(l)
+	err = errors.Join(err, os.Mkdir(b.payloads, 0o700))
+	for i, body := range all {
+		err = errors.Join(err, os.WriteFile(filepath.Join(b.payloads, fmt.Sprint(i, ".json")), body, 0o600))
 	}
-	topic := l.cluster.Topics.Events()
-	server := func(name string, start func(listen string) (*program, error)) contender {
-		return contender{name, func(ctx context.Context) ([]figure, error) { return l.blastAt(ctx, blast, start) }}
-	}
-	return contest{
-		server("hookline", func(listen string) (*program, error) {
-			return l.serve("ingress", fmt.Sprintf("ingress: {listen: %q}", listen))
-		}),
-		server("Bento", func(listen string) (*program, error) {
-			return l.start([]string{"GOGC=400", "LISTEN=" + listen, "BROKER=" + l.broker.Address, "TOPIC=" + topic},
-				bento, "-c", filepath.Join(l.shared, "baselines", "bento.yaml"))
-		}),
-		server("bare", func(listen string) (*program, error) {
-			return l.start([]string{"GOGC=400"}, bare, "-listen", listen, "-broker", l.broker.Address, "-topic", topic, "-linger", "2ms")
-		}),
-	}, nil
+	return b, err
 }
 
 type blastResult struct {
@@ -69,40 +96,46 @@ func listening(ctx context.Context, start func(listen string) (*program, error))
 	return server, listen, err
 }
 
-func (l *lab) blastAt(ctx context.Context, blast string, start func(listen string) (*program, error)) ([]figure, error) {
+func (b blaster) at(ctx context.Context, start func(listen string) (*program, error)) ([]figure, error) {
+	l, count, topic := b.lab, b.count, b.cluster.Topics.Events()
 	server, listen, err := listening(ctx, start)
 	if err != nil {
 		return nil, err
 	}
 	defer server.Kill()
 	send := func(count int) (result blastResult, err error) {
-		output, err := exec.CommandContext(ctx, blast, "-addr", listen, "-n", fmt.Sprint(count), "-pids", fmt.Sprint(server.PID()),
-			"-payloads", filepath.Join(l.shared, "payloads", "stripe")).CombinedOutput()
+		output, err := exec.CommandContext(ctx, b.path, "-addr", listen, "-n", fmt.Sprint(count), "-pids", fmt.Sprint(server.PID(), ",", l.broker.PID()),
+			"-payloads", b.payloads).CombinedOutput()
 		if err != nil {
 			return result, fmt.Errorf("blast: %w: %s", err, output)
 		}
 		return result, json.Unmarshal(output, &result)
 	}
-	if _, err := send(20_000); err != nil { // warms the broker and the connections
+	if _, err := send(count / 10); err != nil { // warms the broker and the connections
 		return nil, err
 	}
-	before, err := l.stored(ctx, l.cluster.Topics.Events())
+	before, err := l.stored(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
-	count := l.scaled(300_000)
+	bytesBefore, err := l.topicBytes(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
 	l.profile(ctx, server, 5)
 	result, err := send(count)
 	if err != nil {
 		return nil, err
 	}
-	after, err := l.stored(ctx, l.cluster.Topics.Events())
+	after, err := l.stored(ctx, topic)
 	if err == nil && (result.Failed > 0 || after-before != int64(count)) {
 		err = fmt.Errorf("of %d requests, %d failed and %d were stored", count, result.Failed, after-before)
 	}
 	used, unreadable := server.usage()
+	bytes, unmeasured := l.topicBytes(ctx, topic)
 	return []figure{
 		{"events/s", result.PerSecond}, {"events/CPU-second", 1e6 / result.CPUMicros[0]},
 		{"p99 ms", result.P99}, {"peak MB", float64(used.peakBytes) / 1e6},
-	}, errors.Join(err, unreadable)
+		{"broker's µs an event", result.CPUMicros[1]}, {"topic's bytes an event", float64(bytes-bytesBefore) / float64(count)},
+	}, errors.Join(err, unreadable, unmeasured)
 }

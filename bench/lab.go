@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type lab struct {
 	broker  *apache.Broker
 	cluster *kafka.Cluster
 	serial  int
+	// sources are entries beside Stripe's, each after a comma.
+	sources string
 }
 
 const partitions = 12
@@ -55,7 +58,7 @@ func (l lab) measure(ctx context.Context, r row) (err error) {
 	if l.alone {
 		contenders = contenders[:1]
 	}
-	return contenders.run(ctx, r.name, l.runs)
+	return contenders.run(ctx, r.name, cmp.Or(l.runs, 3))
 }
 
 // install makes the topics of an installation, and has the lab use them from now on.

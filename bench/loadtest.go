@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/hookline/hookline/loadtest/traffic"
 )
@@ -14,21 +15,18 @@ import (
 // loadtestRow sends real Stripe bodies to bare as fast as they are answered: with the load tester,
 // which makes and signs each as it goes, and with blast, which does that beforehand.
 func loadtestRow(ctx context.Context, l *lab) (contest, error) {
-	blast, err := l.baseline(ctx, "blast")
+	blast, err := l.blaster(ctx, 300_000, realBodies)
 	if err != nil {
 		return nil, err
 	}
-	bare, err := l.baseline(ctx, "bare")
+	start, err := l.bare(ctx, 2*time.Millisecond)
 	if err != nil {
 		return nil, err
-	}
-	start := func(listen string) (*program, error) {
-		return l.start([]string{"GOGC=400"}, bare, "-listen", listen, "-broker", l.broker.Address, "-topic", l.cluster.Topics.Events(), "-linger", "2ms")
 	}
 	return contest{
 		{"hookline", func(ctx context.Context) ([]figure, error) { return l.loadtestAt(ctx, start) }},
 		{"blast", func(ctx context.Context) ([]figure, error) {
-			figures, err := l.blastAt(ctx, blast, start)
+			figures, err := blast.at(ctx, start)
 			return figures[:min(len(figures), 1)], err
 		}},
 	}, nil

@@ -22,12 +22,17 @@ type row struct {
 }
 
 var rows = slices.Concat([]row{
-	{"ingress", ingressRow},
+	{"ingress", ingressRow(300_000, realBodies)},
+	{"ingress-small", ingressRow(300_000, bodiesOf(200))},
+	{"ingress-large", ingressRow(20_000, bodiesOf(100_000))},
+	{"presets", presetsRow},
+	{"answer-time", answerTimeRow},
 	{"dedup", dedupRow(2_000_000, realBodies)},
 	{"dedup-small", dedupRow(20_000_000, bodiesOf(200))},
-	{"dedup-large", dedupRow(100_000, bodiesOf(100_000))},
+	{"dedup-large", dedupRow(50_000, bodiesOf(100_000))},
 	{"http", httpRow},
 	{"slow-handler", slowHandlerRow},
+	{"call-time", callTimeRow},
 	{"restore", restoreRow},
 	{"many-ids", manyIDsRow},
 	{"many-waiting", manyWaitingRow},
@@ -36,7 +41,7 @@ var rows = slices.Concat([]row{
 }, sinkRows, consoleRows, bulkRows)
 
 // peers are the plain programs that are kept here. This command runs one in a process of its own.
-var peers = map[string]func(context.Context, *lab, []string) error{"post": postPeer}
+var peers = map[string]func(context.Context, *lab, []string) error{"post": postPeer, "consume": consumePeer}
 
 func (l *lab) peer(name string, args ...string) (*program, error) {
 	self, err := os.Executable()
@@ -52,7 +57,7 @@ func main() {
 	only := flag.String("row", "", "the rows to run, with commas between; all by default")
 	flag.StringVar(&l.shared, "shared", "../shared", "the folder that holds baselines/ and payloads/")
 	flag.StringVar(&l.hookline, "hookline", "bin/hookline", "the binary to measure")
-	flag.IntVar(&l.runs, "runs", 3, "runs of each contender")
+	flag.IntVar(&l.runs, "runs", 0, "runs of each contender; by default 3, or as many as fit ten minutes")
 	flag.Float64Var(&l.scale, "scale", 1, "multiplies each row's size, for a quick look")
 	flag.StringVar(&l.profiles, "profiles", "", "a folder for CPU profiles of hookline, which then runs a little slower")
 	flag.BoolVar(&l.alone, "alone", false, "leave out the peers")

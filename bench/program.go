@@ -48,6 +48,7 @@ func (l *lab) start(env []string, command ...string) (*program, error) {
 const (
 	adminToken    = "bench-token-bench-token"
 	signingSecret = "whsec_bench"
+	handlerSecret = "whsec_YmVuY2gtYmVuY2gtYmVuY2gtYmVuY2gtYmVuY2g="
 )
 
 // serve starts one role of hookline with default settings, a Stripe source and the given sections.
@@ -61,8 +62,8 @@ func (l *lab) serve(role, sections string) (*program, error) {
 		return nil, err
 	}
 	config := filepath.Join(dir, "hookline.yaml")
-	text := fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\nadmin: {listen: %q, token: %s}\nsources: {billing: {provider: stripe, secrets: [%s]}}\n%s\n",
-		l.broker.Address, l.cluster.Topics, admin, adminToken, signingSecret, sections)
+	text := fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\nadmin: {listen: %q, token: %s}\nsources: {billing: {provider: stripe, secrets: [%s]}%s}\n%s\n",
+		l.broker.Address, l.cluster.Topics, admin, adminToken, signingSecret, l.sources, sections)
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		return nil, err
 	}
@@ -94,8 +95,10 @@ type usage struct {
 	peakBytes uint64
 }
 
-func (p *program) usage() (usage, error) {
-	proc, err := procfs.NewProc(p.PID())
+func (p *program) usage() (usage, error) { return usageOf(p.PID()) }
+
+func usageOf(pid int) (usage, error) {
+	proc, err := procfs.NewProc(pid)
 	if err != nil {
 		return usage{}, err
 	}
@@ -105,6 +108,16 @@ func (p *program) usage() (usage, error) {
 	}
 	status, err := proc.NewStatus()
 	return usage{at: time.Now(), cpu: time.Duration(stat.CPUTime() * float64(time.Second)), peakBytes: status.VmHWM}, err
+}
+
+// share is how much of one core was used between two readings.
+func (u usage) share(before usage) float64 {
+	return float64(u.cpu-before.cpu) / float64(u.at.Sub(before.at))
+}
+
+// microsEach is the CPU between two readings for each of some events.
+func (u usage) microsEach(before usage, events int64) float64 {
+	return float64((u.cpu - before.cpu).Microseconds()) / float64(events)
 }
 
 // since gives the figures for some events that were dealt with between two readings.

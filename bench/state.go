@@ -141,7 +141,7 @@ func manyIDsRow(ctx context.Context, l *lab) (contest, error) {
 	if err != nil {
 		return nil, err
 	}
-	want, err := backlog{count: l.scaled(5_000_000), objects: 100_000, duplicates: .05, stale: .05, bodies: small}.write(ctx, l)
+	want, err := backlog{count: l.scaled(4_000_000), objects: 100_000, duplicates: .05, stale: .05, bodies: small}.write(ctx, l)
 	d := drain{lab: l, want: want, output: l.cluster.Topics.Events() + ".out"}
 	var contenders contest
 	for _, known := range []int{l.scaled(100_000_000), l.scaled(10_000_000)} {
@@ -150,7 +150,9 @@ func manyIDsRow(ctx context.Context, l *lab) (contest, error) {
 			if _, err := l.seedIDs(ctx, name, known); err != nil {
 				return nil, err
 			}
-			figures, err := d.run(ctx, l.cluster.Topics.Attempts(), hooklineOutcomes, func() (*program, error) { return l.copier(name, d.output) })
+			figures, err := d.run(ctx, l.cluster.Topics.Attempts(), hooklineOutcomes, func() (*program, error) {
+				return l.restored(ctx, name, func() (*program, error) { return l.copier(name, d.output) })
+			})
 			_, undeleted := l.cluster.Admin.DeleteTopics(ctx, l.cluster.Topics.State(name))
 			return figures, errors.Join(err, undeleted)
 		}})
@@ -158,33 +160,27 @@ func manyIDsRow(ctx context.Context, l *lab) (contest, error) {
 	return contenders, err
 }
 
-// idleRow measures a process that has ten processors and no events.
-func idleRow(_ context.Context, l *lab) (contest, error) {
-	return contest{{"hookline", func(ctx context.Context) ([]figure, error) {
-		const processors = 10
-		listen, err := freeAddress()
-		if err != nil {
-			return nil, err
-		}
-		sections := fmt.Sprintf("ingress: {listen: %q}\nprocessors:\n", listen)
-		for range processors {
-			sections += fmt.Sprintf("  %s: {on_stale: skip, kafka: {topic: idle}}\n", l.unique("idle"))
-		}
-		p, err := l.serve("ingress,processors", sections)
-		if err != nil {
-			return nil, err
-		}
-		defer p.end()
-		if err := p.awaitMetric(ctx, "hookline_processor_partitions", processors*partitions); err != nil {
-			return nil, err
-		}
-		kafka.Sleep(ctx, 3*time.Second)
-		before, err := p.usage()
-		l.profile(ctx, p, 20)
-		kafka.Sleep(ctx, 30*time.Second)
-		after, unreadable := p.usage()
-		return []figure{
-			{"% of one core", 100 * float64(after.cpu-before.cpu) / float64(after.at.Sub(before.at))}, {"peak MB", float64(after.peakBytes) / 1e6},
-		}, errors.Join(err, unreadable)
-	}}}, nil
+// restored starts a processor paused, and resumes it once it has restored its state and come to rest.
+func (l *lab) restored(ctx context.Context, name string, start func() (*program, error)) (*program, error) {
+	if err := kafka.Put(ctx, l.cluster, schemas.ControlPause+name, schemas.Pause{At: time.Now()}); err != nil {
+		return nil, err
+	}
+	p, err := start()
+	if err != nil {
+		return nil, err
+	}
+	if err = p.awaitMetric(ctx, "hookline_processor_partitions", partitions); err == nil {
+		err = p.await(ctx, "it rests", func() (bool, error) {
+			before, err := p.usage()
+			kafka.Sleep(ctx, 500*time.Millisecond)
+			after, unreadable := p.usage()
+			return after.share(before) < .1, errors.Join(err, unreadable)
+		})
+	}
+	used, unreadable := p.usage()
+	fmt.Fprintf(os.Stderr, "restored with %s of CPU, and a peak of %d MB\n", used.cpu, used.peakBytes/1e6)
+	if err = errors.Join(err, unreadable, l.cluster.Delete(ctx, schemas.ControlPause+name)); err != nil {
+		p.end()
+	}
+	return p, err
 }

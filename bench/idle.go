@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/kafka"
+)
+
+// idleRow measures a process that has every role, ten processors and no events.
+func idleRow(_ context.Context, l *lab) (contest, error) {
+	return contest{{"hookline", func(ctx context.Context) ([]figure, error) {
+		const processors = 10
+		server, err := embedded.StartClickHouse(ctx, filepath.Join(l.dir, l.unique("clickhouse")), slog.Default())
+		if err != nil {
+			return nil, err
+		}
+		defer server.Stop()
+		listen, err := freeAddress()
+		if err != nil {
+			return nil, err
+		}
+		sections := fmt.Sprintf("clickhouse: {url: %q}\ningress: {listen: %q}\nprocessors:\n", server.URL, listen)
+		for range processors {
+			sections += fmt.Sprintf("  %s: {on_stale: skip, kafka: {topic: idle}}\n", l.unique("idle"))
+		}
+		p, err := l.serve("ingress,processors,sink,reconciler,alerts,console", sections)
+		if err != nil {
+			return nil, err
+		}
+		// Killed, it would hold the sink's job against the next run.
+		defer func() { _ = p.Stop(); p.end() }()
+		if err := p.awaitMetric(ctx, "hookline_processor_partitions", processors*partitions); err != nil {
+			return nil, err
+		}
+		kafka.Sleep(ctx, 3*time.Second)
+		before, err := p.usage()
+		l.profile(ctx, p, 20)
+		kafka.Sleep(ctx, 30*time.Second) // one round of the alerts
+		after, unreadable := p.usage()
+		return []figure{{"% of one core", 100 * after.share(before)}, {"peak MB", float64(after.peakBytes) / 1e6}}, errors.Join(err, unreadable)
+	}}}, nil
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/internal/setting"
+)
+
+const connections = 256
+
+// volley is requests that are signed and written out beforehand, so that sending costs little beside the server.
+type volley struct {
+	address  string
+	requests [][]byte
+	// rate is how many leave each second, whatever the answers. At 0 they go as fast as they are answered.
+	rate int
+	// status is what each must be answered with.
+	status int
+}
+
+func (v *volley) add(source *providers.Source, r *providers.Request) error {
+	if err := source.Sign(r, time.Now()); err != nil {
+		return err
+	}
+	request, err := http.NewRequest(r.Method, r.URL, bytes.NewReader(r.Body)) //nolint:noctx // it is only written out
+	if err != nil {
+		return err
+	}
+	request.Header = r.Header
+	wire := bytes.NewBuffer(make([]byte, 0, len(r.Body)+640))
+	err = request.Write(wire)
+	v.requests = append(v.requests, wire.Bytes())
+	return err
+}
+
+// stripeVolley makes count new events of real bodies, signed with a secret. The ID of each ends in its index.
+func stripeVolley(bodies [][]byte, address, secret string, count int) (*volley, error) {
+	source, err := providers.NewSource("billing", providers.Config{Provider: "stripe", Secrets: []setting.Secret{setting.Secret(secret)}})
+	if err != nil {
+		return nil, err
+	}
+	v, batch := &volley{address: address, status: http.StatusOK}, rand.Uint64()
+	for i := range count {
+		event, err := backlog{bodies: bodies}.named(fmt.Sprintf("evt_%016x%08d", batch, i), rand.IntN(100_000), 0)
+		if err == nil {
+			err = v.add(source, source.Sample(providers.Sample{Body: event.Payload}, source.URL("http://"+address)))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return v, nil
+}
+
+// timing is when a request was due, and how long after that its answer came.
+type timing struct {
+	due  time.Time
+	took time.Duration
+}
+
+func (v *volley) send(ctx context.Context) ([]timing, error) {
+	timings := make([]timing, len(v.requests))
+	next := make(chan int, len(v.requests))
+	group, ctx := errgroup.WithContext(ctx)
+	for range connections {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", v.address)
+		if err != nil {
+			close(next)
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { conn.Close() })
+		group.Go(func() error { return v.post(conn, next, timings) })
+	}
+	began := time.Now()
+	for i := 0; i < len(timings) && ctx.Err() == nil; i++ {
+		if timings[i].due = began; v.rate > 0 {
+			timings[i].due = began.Add(time.Duration(i) * time.Second / time.Duration(v.rate))
+		}
+		// Go's own timers can be a millisecond late, which is more than an answer takes.
+		for wait := time.Until(timings[i].due); wait > 0; wait = time.Until(timings[i].due) {
+			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(wait))), nil) // a signal ends it early
+		}
+		next <- i
+	}
+	close(next)
+	return timings, group.Wait()
+}
+
+func (v *volley) post(conn net.Conn, next <-chan int, timings []timing) error {
+	answers := bufio.NewReader(conn)
+	for i := range next {
+		if _, err := conn.Write(v.requests[i]); err != nil {
+			return err
+		}
+		answer, err := http.ReadResponse(answers, nil)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, answer.Body)
+		if err = errors.Join(err, answer.Body.Close()); err != nil || answer.StatusCode != v.status {
+			return errors.Join(err, fmt.Errorf("a request got %s", answer.Status))
+		}
+		timings[i].took = time.Since(timings[i].due)
+	}
+	return nil
+}
+
+// percentile is in milliseconds.
+func percentile(timings []timing, share float64) float64 {
+	took := make([]time.Duration, len(timings))
+	for i, t := range timings {
+		took[i] = t.took
+	}
+	slices.Sort(took)
+	return took[int(share*float64(len(took)))].Seconds() * 1e3
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/schemas"
+)
+
+// seedWaiting gives a new processor a state in which count events, each of an object of its own, have failed and wait for a day.
+func (l *lab) seedWaiting(ctx context.Context, processor string, b backlog) error {
+	if err := l.cluster.Migrate(ctx, []string{processor}); err != nil {
+		return err
+	}
+	events, err := l.cluster.Describe(ctx, l.cluster.Topics.Events())
+	if err != nil {
+		return err
+	}
+	w, err := l.writer(768<<10, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err != nil {
+		return err
+	}
+	defer w.client.Close()
+	put := func(n int, key, value []byte) {
+		w.write(ctx, &kgo.Record{Topic: l.cluster.Topics.State(processor), Partition: int32(n % partitions), Key: key, Value: value})
+	}
+	now := time.Now()
+	for n := range b.count {
+		event, err := b.named(fmt.Sprintf("evt_%024d", n), n, 1)
+		if err != nil {
+			return err
+		}
+		event.ReceivedAt, event.DeliveryID = now, schemas.NewDeliveryID(now)
+		serial := int64(n + 1)
+		progress := schemas.Progress{
+			Object: event.Object(), Bytes: len(event.Payload), ReceivedAt: now, Version: event.Version, Turn: serial, Attempts: 1, Due: now.Add(24 * time.Hour),
+			Failures: []schemas.Failure{{At: now, Attempt: 1, Class: schemas.ClassHandler, Status: 500, Error: "HTTP 500 Internal Server Error"}},
+		}
+		put(n, schemas.SerialKey(schemas.StateEvent, serial), event.Encode())
+		put(n, schemas.SerialKey(schemas.StateProgress, serial), progress.Encode())
+	}
+	for n := range partitions {
+		position := schemas.Position{Owner: "bench", Serial: int64(b.count), EventsTopicID: events.ID, Partitions: partitions, Clean: true}.Record()
+		put(n, position.Key, position.Value)
+	}
+	return w.flush(ctx)
+}
+
+// manyWaitingRow posts a backlog with a processor that has many other events waiting.
+func manyWaitingRow(ctx context.Context, l *lab) (contest, error) {
+	healthy, err := l.writeReal(ctx, backlog{count: l.scaled(300_000), objects: 100_000})
+	var contenders contest
+	for _, waiting := range []int{l.scaled(1_000_000), l.scaled(100_000)} {
+		contenders = append(contenders, contender{fmt.Sprint(waiting, " waiting"), func(ctx context.Context) ([]figure, error) {
+			name := l.unique("post")
+			if err := l.seedWaiting(ctx, name, backlog{count: waiting, bodies: healthy.bodies, prefix: "failed"}); err != nil {
+				return nil, err
+			}
+			figures, err := l.call(ctx, healthy.count, 0, func(url string) (*program, error) {
+				p, err := l.restored(ctx, name, func() (*program, error) { return l.poster(name, url, 64) })
+				if err == nil {
+					err = p.awaitMetric(ctx, "hookline_processor_waiting_events", waiting)
+				}
+				return p, err
+			})
+			_, undeleted := l.cluster.Admin.DeleteTopics(ctx, l.cluster.Topics.State(name))
+			return figures, errors.Join(err, undeleted)
+		}})
+	}
+	return contenders, err
+}
