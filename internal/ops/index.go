@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -20,8 +21,9 @@ type letterIndex struct {
 	life context.Context
 	end  context.CancelFunc
 
-	mu      sync.Mutex
-	letters *scratch.Map
+	mu sync.Mutex
+	// Letters come nearly in order. Among the names, which are random, every merge would rewrite them.
+	letters, names *scratch.Map
 	// open counts each processor's open letters, and all its letters of any status.
 	open, all map[string]int
 	next      []int64
@@ -32,9 +34,9 @@ type letterIndex struct {
 
 // The first byte of a key says what it is for.
 const (
-	keyDeath = 'd' // the letter, under its [deathKey]
-	keyID    = 'i' // that key, under the letter's ID
-	keyEvent = 'e' // nothing, under a hash of the event's ID and that key
+	keyDeath = 'd' // in letters: the letter, under its [deathKey]
+	keyID    = 'i' // in names: that key, under the letter's ID
+	keyEvent = 'e' // in names: nothing, under a hash of the event's ID and that key
 )
 
 func appendInstant(key []byte, t time.Time) []byte {
@@ -67,7 +69,7 @@ func (x *letterIndex) lend(use func()) error {
 		return errors.New("the dead letters are being read afresh: try again")
 	}
 	use()
-	return x.letters.Err()
+	return x.err()
 }
 
 // read catches up with the topic, and then lets use read the index.
@@ -86,9 +88,9 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 		return explained(err)
 	}
 	sameTopic := slices.EqualFunc(x.next, ends, func(next, end int64) bool { return next <= end })
-	if !sameTopic || time.Since(x.readAt) > indexLife || x.letters.Err() != nil {
+	if !sameTopic || time.Since(x.readAt) > indexLife || x.err() != nil {
 		x.drop()
-		x.letters, x.open, x.all = scratch.New(), map[string]int{}, map[string]int{}
+		x.letters, x.names, x.open, x.all = scratch.New(), scratch.New(), map[string]int{}, map[string]int{}
 		x.next, x.readAt, x.partial = make([]int64, len(ends)), time.Now(), true
 	}
 	if !slices.Equal(x.next, ends) {
@@ -104,7 +106,7 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 			} else {
 				x.put(summarize(&letter, record))
 			}
-			if err := x.letters.Err(); err != nil {
+			if err := x.err(); err != nil {
 				return err
 			}
 			x.next[record.Partition] = record.Offset + 1 // a reading that runs out of time is not in vain
@@ -112,8 +114,10 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 	}
 	x.next, x.readAt, x.partial = ends, time.Now(), false
 	use()
-	return x.letters.Err()
+	return x.err()
 }
+
+func (x *letterIndex) err() error { return cmp.Or(x.letters.Err(), x.names.Err()) }
 
 func (x *letterIndex) at(death []byte) (Letter, bool) {
 	if death == nil {
@@ -126,7 +130,7 @@ func (x *letterIndex) at(death []byte) (Letter, bool) {
 	return decodeLetter(encoded), true
 }
 
-func (x *letterIndex) get(id string) (Letter, bool) { return x.at(x.letters.Get(idKey(id))) }
+func (x *letterIndex) get(id string) (Letter, bool) { return x.at(x.names.Get(idKey(id))) }
 
 func (x *letterIndex) put(l *Letter) {
 	death := deathKey(l)
@@ -137,8 +141,8 @@ func (x *letterIndex) put(l *Letter) {
 		if known {
 			x.remove(l.ID)
 		}
-		x.letters.Set(idKey(l.ID), death)
-		x.letters.Set(eventKey(l.EventID, death...), nil)
+		x.names.Set(idKey(l.ID), death)
+		x.names.Set(eventKey(l.EventID, death...), nil)
 	}
 	x.letters.Set(death, l.encode())
 	x.count(l, 1)
@@ -147,9 +151,9 @@ func (x *letterIndex) put(l *Letter) {
 func (x *letterIndex) remove(id string) {
 	if l, known := x.get(id); known {
 		death := deathKey(&l)
-		for _, key := range [][]byte{death, idKey(id), eventKey(l.EventID, death...)} {
-			x.letters.Delete(key)
-		}
+		x.letters.Delete(death)
+		x.names.Delete(idKey(id))
+		x.names.Delete(eventKey(l.EventID, death...))
 		x.count(&l, -1)
 	}
 }
@@ -175,7 +179,7 @@ func (x *letterIndex) from(key []byte) iter.Seq[Letter] {
 func (x *letterIndex) ofEvent(id string) iter.Seq[Letter] {
 	return func(yield func(Letter) bool) {
 		prefix := eventKey(id)
-		for key := range x.letters.Range(prefix, eventKey(id, keyDeath+1)) {
+		for key := range x.names.Range(prefix, eventKey(id, keyDeath+1)) {
 			if l, found := x.at(key[len(prefix):]); found && !yield(l) {
 				return
 			}
@@ -186,7 +190,8 @@ func (x *letterIndex) ofEvent(id string) iter.Seq[Letter] {
 func (x *letterIndex) drop() {
 	if x.letters != nil {
 		x.letters.Close()
-		x.letters = nil
+		x.names.Close()
+		x.letters, x.names = nil, nil
 	}
 }
 

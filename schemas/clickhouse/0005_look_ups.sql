@@ -16,23 +16,26 @@ ALTER TABLE attempts {{.OnCluster}} DROP PROJECTION IF EXISTS by_event;
 -- A percentile's histogram fills up as traffic grows, and a week has one for each minute and type.
 -- These hold them merged. ClickHouse keeps a projection equal to its table, so no row can count twice.
 
+{{define "deliveries by"}}(
+    SELECT {{.}}, sum(deliveries), sum(duplicates), sum(rejected), sum(unavailable), sum(failed), quantileBFloat16Merge(0.95)(answer_ms) GROUP BY {{.}}
+){{end}}
+
+{{define "attempts by"}}(
+    SELECT {{.}}, sum(calls), sum(failed_calls), sum(dead), quantileBFloat16Merge(0.95)(handler_ms) GROUP BY {{.}}
+){{end}}
+
 ALTER TABLE deliveries_rollup {{.OnCluster}} MODIFY SETTING deduplicate_merge_projection_mode = 'rebuild';
 
-ALTER TABLE deliveries_rollup {{.OnCluster}} ADD PROJECTION IF NOT EXISTS by_five_minutes (
-    SELECT toStartOfFiveMinutes(minute), source,
-        sum(deliveries), sum(duplicates), sum(rejected), sum(unavailable), sum(failed), quantileBFloat16Merge(0.95)(answer_ms)
-    GROUP BY toStartOfFiveMinutes(minute), source
-);
+ALTER TABLE deliveries_rollup {{.OnCluster}}
+    ADD PROJECTION IF NOT EXISTS by_five_minutes {{template "deliveries by" "toStartOfFiveMinutes(minute), source"}},
+    ADD PROJECTION IF NOT EXISTS by_hour {{template "deliveries by" "toStartOfHour(minute), source"}};
 
 ALTER TABLE attempts_rollup {{.OnCluster}} MODIFY SETTING deduplicate_merge_projection_mode = 'rebuild';
 
-ALTER TABLE attempts_rollup {{.OnCluster}} ADD PROJECTION IF NOT EXISTS by_five_minutes (
-    SELECT toStartOfFiveMinutes(minute), processor, sum(calls), sum(failed_calls), quantileBFloat16Merge(0.95)(handler_ms)
-    GROUP BY toStartOfFiveMinutes(minute), processor
-), ADD PROJECTION IF NOT EXISTS by_hour_and_type (
-    SELECT toStartOfHour(minute), processor, source, event_type, sum(calls), sum(failed_calls), sum(dead), quantileBFloat16Merge(0.95)(handler_ms)
-    GROUP BY toStartOfHour(minute), processor, source, event_type
-);
+ALTER TABLE attempts_rollup {{.OnCluster}}
+    ADD PROJECTION IF NOT EXISTS by_five_minutes {{template "attempts by" "toStartOfFiveMinutes(minute), processor"}},
+    ADD PROJECTION IF NOT EXISTS by_hour {{template "attempts by" "toStartOfHour(minute), processor"}},
+    ADD PROJECTION IF NOT EXISTS by_hour_and_type {{template "attempts by" "toStartOfHour(minute), processor, source, event_type"}};
 
 -- These go on in the background. Until they reach a part, queries scan it.
 
@@ -40,6 +43,6 @@ ALTER TABLE events {{.OnCluster}} MATERIALIZE PROJECTION event_ids, MATERIALIZE 
 
 ALTER TABLE attempts {{.OnCluster}} MATERIALIZE PROJECTION event_ids;
 
-ALTER TABLE deliveries_rollup {{.OnCluster}} MATERIALIZE PROJECTION by_five_minutes;
+ALTER TABLE deliveries_rollup {{.OnCluster}} MATERIALIZE PROJECTION by_five_minutes, MATERIALIZE PROJECTION by_hour;
 
-ALTER TABLE attempts_rollup {{.OnCluster}} MATERIALIZE PROJECTION by_five_minutes, MATERIALIZE PROJECTION by_hour_and_type;
+ALTER TABLE attempts_rollup {{.OnCluster}} MATERIALIZE PROJECTION by_five_minutes, MATERIALIZE PROJECTION by_hour, MATERIALIZE PROJECTION by_hour_and_type;

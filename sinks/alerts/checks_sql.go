@@ -59,7 +59,7 @@ const answerTimes = `SELECT source, toUInt64(sum(deliveries) - sum(rejected)) AS
 var (
 	answersInWindow = fmt.Sprintf(answerTimes, "minute >= $1")
 	// Bounds on this expression let ClickHouse read a week from the rollup's projection.
-	answersInWeek = fmt.Sprintf(answerTimes, "toStartOfFiveMinutes(minute) >= $2 AND toStartOfFiveMinutes(minute) < $3")
+	answersInWeek = fmt.Sprintf(answerTimes, "toStartOfHour(minute) >= $2 AND toStartOfHour(minute) < $3")
 )
 
 // slower reports whether a row's p95 is above a limit, with the same allowance as [look.exceeds].
@@ -92,7 +92,7 @@ func answerCreep(ctx context.Context, l *look) ([]finding, error) {
 		}
 		return fmt.Sprintf("the p95 answer time over %s is %.0f ms, up from %.0f ms in the past week: see the changes table", brief(l.Window), row.P95, row.P95Before)
 	}, "SELECT source, recent.n AS n, recent.p95 AS p95, past.n AS total, past.p95 AS p95_before FROM ("+answersInWindow+") AS recent JOIN ("+answersInWeek+") AS past USING source",
-		l.since(), l.since().Add(-week), l.since().Truncate(5*time.Minute))
+		l.since(), l.since().Add(-week), l.since().Truncate(time.Hour))
 }
 
 // sourceSilent expects what the same stretch had a week ago, so that nights and weekends page nobody.

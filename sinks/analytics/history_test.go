@@ -216,7 +216,7 @@ func TestLookUpsDoNotGrowWithTheTables(t *testing.T) {
 	since := now.Add(-7 * 24 * time.Hour).Truncate(2 * time.Hour)
 	week, err := h.Traffic(ctx, since, now.Add(time.Millisecond), 2*time.Hour)
 	byMinute, errByMinute := h.Traffic(t.Context(), since, now.Add(time.Millisecond), 119*time.Minute)
-	if err != nil || errByMinute != nil || read.Load() > 20_000 {
+	if err != nil || errByMinute != nil || read.Load() > 5000 {
 		t.Errorf("a week read %d rows: %v, %v", read.Load(), err, errByMinute)
 	}
 	if week.Steps, byMinute.Steps = nil, nil; week.Total.Calls == 0 || !reflect.DeepEqual(week, byMinute) {

@@ -56,7 +56,10 @@ func (h History) Traffic(ctx context.Context, since, until time.Time, step time.
 	var t Traffic
 	key, period, typesPeriod := "minute", minutes(since, until), minutes(since, until)
 	if step%(5*time.Minute) == 0 && since.Equal(since.Truncate(time.Hour)) {
-		key, period, typesPeriod = fiveMinutes, spans(fiveMinutes, since, until), spans(wholeHours, since, until)
+		if key = fiveMinutes; step%time.Hour == 0 {
+			key = wholeHours
+		}
+		period, typesPeriod = spans(key, since, until), spans(wholeHours, since, until)
 	}
 	requests := joined(" ", sql(`sum(deliveries) AS n, sum(failed) AS bad, `+p95("answer_ms")+` FROM deliveries_rollup`), where(period, sql("source != ''")))
 	calls := joined(" ", sql(`sum(calls) AS n, sum(failed_calls) AS bad, `+p95("handler_ms")+` FROM attempts_rollup`), where(period))

@@ -43,11 +43,11 @@ type Hour struct {
 
 // Hours lists, by kind, name and time, the hours that had at least so many answers or calls.
 func (h History) Hours(ctx context.Context, since time.Time, least int) ([]Hour, error) {
-	period := spans(fiveMinutes, since.Truncate(5*time.Minute), time.Now())
+	period := spans(wholeHours, since.Truncate(time.Hour), time.Now())
 	return selectAll[Hour](ctx, h, sql(`SELECT * FROM (
-		SELECT 'source' AS kind, source AS name, toStartOfHour(`+fiveMinutes+`) AS hour, quantileBFloat16Merge(0.95)(answer_ms) AS p95 FROM deliveries_rollup`),
+		SELECT 'source' AS kind, source AS name, toStartOfHour(minute) AS hour, quantileBFloat16Merge(0.95)(answer_ms) AS p95 FROM deliveries_rollup`),
 		where(period), sql(`GROUP BY name, hour HAVING sum(deliveries) - sum(rejected) >= ? UNION ALL
-		SELECT 'processor' AS kind, processor AS name, toStartOfHour(`+fiveMinutes+`) AS hour, quantileBFloat16Merge(0.95)(handler_ms) AS p95 FROM attempts_rollup`, least),
+		SELECT 'processor' AS kind, processor AS name, toStartOfHour(minute) AS hour, quantileBFloat16Merge(0.95)(handler_ms) AS p95 FROM attempts_rollup`, least),
 		where(period), sql("GROUP BY name, hour HAVING sum(calls) >= ?) WHERE isFinite(p95) ORDER BY kind DESC, name, hour", least))
 }
 

@@ -4,7 +4,6 @@ package scratch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -74,12 +73,17 @@ func (m *Map) Get(key []byte) []byte {
 	if !m.check(nil) {
 		return nil
 	}
-	value, lent, err := m.db.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) || !m.check(err) {
+	// Most keys that are asked for are new, and Pebble's own Get would read a block of the last level for each.
+	keys, err := m.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	if err != nil {
+		m.fail(err)
 		return nil
 	}
-	defer lent.Close()
-	return slices.Clone(value)
+	defer func() { m.check(keys.Close()) }()
+	if !keys.SeekPrefixGE(key) {
+		return nil
+	}
+	return slices.Clone(keys.Value())
 }
 
 // Set stores a value.
