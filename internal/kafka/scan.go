@@ -53,8 +53,9 @@ func (c *Cluster) scan(ctx context.Context, topic string, from, to []int64, yiel
 	}
 	// The last offset can be a transaction's marker, so markers must be seen too.
 	client, err := c.Client("scan", kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond),
-		// These count compressed bytes, about 512 to an event: two fetches are held at once, at up to ten times the size.
-		kgo.FetchMaxBytes(2<<20), kgo.FetchMaxPartitionBytes(int32(min(max(widest*512, 16<<10), 1<<20))),
+		// These count compressed bytes, about 512 to an event: two fetches are held at once, at up to ten times the size,
+		// and a process restores all its partitions together.
+		kgo.FetchMaxBytes(2<<20), kgo.FetchMaxPartitionBytes(int32(min(max(widest*512, 16<<10), 256<<10))),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()))
 	if err != nil {
 		return err

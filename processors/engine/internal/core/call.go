@@ -109,9 +109,10 @@ func (c *Core) start(e *entry, now time.Time) (Call, error) {
 	c.guard.called(now)
 	e.running = true
 	c.open.count(e, false)
-	call := Call{Event: e.event, Object: e.progress.Object, Attempt: e.progress.Attempts + 1, Stale: e.progress.Stale, LastTry: now, entry: e}
-	call.Refetch = e.progress.Refetch && c.rules.Refetch // the config may have changed while it waited
-	if failures := e.progress.Failures; len(failures) > 0 {
+	d := c.detailOf(e)
+	call := Call{Event: d.event, Object: d.progress.Object, Attempt: d.progress.Attempts + 1, Stale: d.progress.Stale, LastTry: now, entry: e}
+	call.Refetch = d.progress.Refetch && c.rules.Refetch // the config may have changed while it waited
+	if failures := d.progress.Failures; len(failures) > 0 {
 		call.LastTry = failures[len(failures)-1].At
 	}
 	return call, nil
@@ -119,17 +120,17 @@ func (c *Core) start(e *entry, now time.Time) (Call, error) {
 
 // Finish records how a call ended. failure is nil for success.
 func (c *Core) Finish(call Call, failure *Failure, latency time.Duration, now time.Time) error {
-	e := call.entry
+	e, d := call.entry, c.detailOf(call.entry)
 	e.running = false
 	if e.suspicion != schemas.Unsuspected {
 		// If its object's next event kills the process before the mark is lifted, this one is blamed.
-		c.open.barred[e.progress.Object] = true
+		c.open.barred[d.progress.Object] = true
 	}
 	if failure == nil {
-		c.record(e.event, schemas.Attempt{At: now, Outcome: schemas.AttemptSucceeded, Number: call.Attempt, Latency: latency, Stale: call.Stale})
+		c.record(d.event, schemas.Attempt{At: now, Outcome: schemas.AttemptSucceeded, Number: call.Attempt, Latency: latency, Stale: call.Stale})
 		return c.remove(e, now)
 	}
-	e.suspicion, e.progress.Suspicion = schemas.Unsuspected, schemas.Unsuspected // the call returned
+	e.suspicion, d.progress.Suspicion = schemas.Unsuspected, schemas.Unsuspected // the call returned
 	if c.fail(e, *failure, latency, now) {
 		return c.remove(e, now)
 	}
@@ -138,7 +139,8 @@ func (c *Core) Finish(call Call, failure *Failure, latency time.Duration, now ti
 
 // fail records a failure, and either sets the next try or writes the dead letter.
 func (c *Core) fail(e *entry, failure Failure, latency time.Duration, now time.Time) (dead bool) {
-	p := &e.progress
+	d := c.detailOf(e)
+	p := &d.progress
 	past := schemas.Failure{
 		At: now, Attempt: p.Attempts + 1, Deferred: failure.Deferred, Class: failure.Class, Status: failure.Status,
 		Error: excerpt(failure.Error), Response: excerpt(failure.Response),
@@ -165,7 +167,7 @@ func (c *Core) fail(e *entry, failure Failure, latency time.Duration, now time.T
 		e.due, e.tried = p.Due.UnixNano(), true
 		c.touch(e)
 	}
-	c.record(e.event, attempt)
+	c.record(d.event, attempt)
 	return dead
 }
 
@@ -195,14 +197,15 @@ func excerpt(text string) string {
 }
 
 func (c *Core) bury(e *entry, last schemas.Failure) {
-	identity := e.event.Identity()
-	c.open.barred[e.progress.Object] = true
-	c.open.bytes += len(e.event.Payload)
+	d := c.detailOf(e)
+	identity := d.event.Identity()
+	c.open.barred[d.progress.Object] = true
+	c.open.bytes += len(d.event.Payload)
 	c.open.dead = append(c.open.dead, schemas.DeadLetter{
-		ID:        "dl_" + schemas.HashOf(c.rules.Processor, string(identity[:]), e.event.DeliveryID).String()[:24],
+		ID:        "dl_" + schemas.HashOf(c.rules.Processor, string(identity[:]), d.event.DeliveryID).String()[:24],
 		Processor: c.rules.Processor, Status: schemas.DeadLetterOpen, At: last.At,
-		Error: last.Error, ErrorClass: last.Class, Attempts: e.progress.Attempts, Failures: e.progress.Failures,
-		IdempotencyKey: e.event.IdempotencyKey(c.rules.Processor), Event: *e.event,
+		Error: last.Error, ErrorClass: last.Class, Attempts: d.progress.Attempts, Failures: d.progress.Failures,
+		IdempotencyKey: d.event.IdempotencyKey(c.rules.Processor), Event: *d.event,
 	})
 }
 

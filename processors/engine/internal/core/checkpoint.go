@@ -171,16 +171,17 @@ func (c *Core) Seal(expired [][]byte, clean bool) (*Checkpoint, error) {
 			c.entries.give(e.self)
 			continue
 		}
+		d := c.detailOf(e)
 		if !e.stored {
-			value := e.event.Encode()
+			value := d.event.Encode()
 			put(schemas.SerialKey(schemas.StateEvent, e.serial), value)
 			// From here on the entry keeps its own copy alive, not the whole batch it was fetched in.
-			if err := e.decode(value); err != nil {
+			if err := c.decode(e, value); err != nil {
 				return nil, err
 			}
 			e.stored, e.counted = true, false
 		}
-		put(schemas.SerialKey(schemas.StateProgress, e.serial), e.progress.Encode())
+		put(schemas.SerialKey(schemas.StateProgress, e.serial), d.progress.Encode())
 	}
 	for _, serial := range ch.removed {
 		put(schemas.SerialKey(schemas.StateProgress, serial), nil)
@@ -208,11 +209,12 @@ func (c *Core) Committed(checkpoint *Checkpoint, now time.Time) error {
 	c.announced = !checkpoint.Position.Clean
 	for _, e := range c.sealed.dirty {
 		if !e.dirty && !e.running { // one that was taken again for a new event is dirty
-			e.detail = nil
+			c.unload(e)
 		}
 	}
 	if c.entries.shrink() {
-		c.lanes, c.objects, c.sleeping = pool[lane]{}, map[schemas.Hash]ref{}, nil
+		c.details, c.lanes, c.sleeping = pool[detail]{}, pool[lane]{}, nil
+		c.objects, c.held = map[schemas.Hash]ref{}, map[ref][]heldEntry{}
 	}
 	c.sealed.reset()
 	c.sealed, c.spare = nil, c.sealed

@@ -59,6 +59,7 @@ type Core struct {
 	open, sealed, spare *changes
 
 	entries pool[entry]
+	details pool[detail]
 	lanes   pool[lane]
 	// objects finds the lanes.
 	objects map[schemas.Hash]ref
@@ -72,7 +73,9 @@ type Core struct {
 	sleeping dueHeap
 
 	settling queue[arrival]
-	guard    guard
+	// held has, by lane, the events that settle, in the order in which they will join it.
+	held  map[ref][]heldEntry
+	guard guard
 }
 
 // Reading stops while this many objects are ready for a first call, so that a backlog stays plain
@@ -147,9 +150,10 @@ func (c *Core) handOver(e *entry, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	event := e.event
+	d := c.detailOf(e)
+	event := d.event
 	forced := event.Replay != nil && event.Replay.Force
-	e.progress.Stale = standing == older
+	d.progress.Stale = standing == older
 	switch {
 	case event.Snapshot && event.Replay == nil && (standing == older || standing == tied):
 		c.record(event, schemas.Attempt{At: now, Outcome: schemas.AttemptDuplicate})
@@ -158,10 +162,10 @@ func (c *Core) handOver(e *entry, now time.Time) error {
 		c.record(event, schemas.Attempt{At: now, Outcome: schemas.AttemptStale, Stale: true})
 		return c.remove(e, now)
 	case c.rules.Refetch:
-		e.progress.Refetch = event.Thin || !forced && (standing != newest || c.rules.RefetchAll)
+		d.progress.Refetch = event.Thin || !forced && (standing != newest || c.rules.RefetchAll)
 	}
 	c.turn++
-	e.progress.Turn = c.turn
+	d.progress.Turn = c.turn
 	c.touch(e)
 	if c.push(e) {
 		return c.schedule(e, now)
@@ -180,14 +184,15 @@ const (
 )
 
 func (c *Core) advanceVersion(e *entry) (standing, error) {
-	event, version := e.event, e.event.Version
+	d := c.detailOf(e)
+	event, version := d.event, d.event.Version
 	if !version.Known {
 		return unversioned, nil
 	}
 	if replay := event.Replay; replay != nil && event.ReceivedAt.Sub(replay.FirstReceivedAt) > c.rules.Window {
 		return older, nil // a newer version may have been forgotten
 	}
-	key := e.progress.Object
+	key := d.progress.Object
 	if version.Facet != "" {
 		key = schemas.HashOf(string(key[:]), version.Facet)
 	}

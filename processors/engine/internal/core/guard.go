@@ -42,7 +42,7 @@ func (c *Core) suspect(e *entry, suspicion schemas.Suspicion) error {
 	if err := c.load(e); err != nil {
 		return err
 	}
-	e.suspicion, e.progress.Suspicion = suspicion, suspicion
+	e.suspicion, c.detailOf(e).progress.Suspicion = suspicion, suspicion
 	c.touch(e)
 	c.commitFirst(e)
 	return nil

@@ -18,7 +18,7 @@ type entry struct {
 	self, lane   ref
 	next         ref // in the lane
 	older, newer ref // in the waiting list
-	*detail          // nil while it is on disk only
+	detail       ref // 0 while it is on disk only
 	charge       int32
 	suspicion    schemas.Suspicion
 	// tried is set after a failed call, and stored once a checkpoint holds the event.
@@ -34,10 +34,25 @@ type detail struct {
 type lane struct {
 	object     schemas.Hash
 	head, tail ref
-	// held are the events that settle, in the order in which they will join the lane.
-	held []heldEntry
 	// entries counts all that refer to the lane.
 	entries int32
+}
+
+// detailOf is for an entry that is new or loaded.
+func (c *Core) detailOf(e *entry) *detail { return c.details.at(e.detail) }
+
+func (c *Core) attach(e *entry, d detail) {
+	e.detail = c.details.take()
+	*c.detailOf(e) = d
+}
+
+// unload leaves an entry's progress and event on disk only.
+func (c *Core) unload(e *entry) {
+	if e.detail != 0 {
+		*c.detailOf(e) = detail{}
+		c.details.give(e.detail)
+		e.detail = 0
+	}
 }
 
 func (c *Core) laneOf(e *entry) *lane { return c.lanes.at(e.lane) }
@@ -60,14 +75,14 @@ const minCharge = 2 << 10
 
 func (c *Core) newEntry(event *schemas.Event) *entry {
 	c.position.Serial++
-	e := c.track(c.position.Serial, &detail{event: event, progress: schemas.Progress{
+	e := c.track(c.position.Serial, detail{event: event, progress: schemas.Progress{
 		Object: event.Object(), Bytes: len(event.Payload), ReceivedAt: event.ReceivedAt, Version: event.Version,
 	}})
 	c.touch(e)
 	return e
 }
 
-func (c *Core) track(serial int64, d *detail) *entry {
+func (c *Core) track(serial int64, d detail) *entry {
 	object := d.progress.Object
 	own := c.objects[object]
 	if own == 0 {
@@ -78,9 +93,10 @@ func (c *Core) track(serial int64, d *detail) *entry {
 	self := c.entries.take()
 	e := c.entries.at(self)
 	*e = entry{
-		serial: serial, self: self, lane: own, detail: d,
+		serial: serial, self: self, lane: own,
 		receivedAt: d.progress.ReceivedAt.UnixMicro(), charge: int32(max(d.progress.Bytes, minCharge)),
 	}
+	c.attach(e, d)
 	c.waiting.add(&c.entries, e)
 	return e
 }
@@ -90,7 +106,8 @@ func (c *Core) remove(e *entry, now time.Time) error {
 	l := c.laneOf(e)
 	c.waiting.remove(&c.entries, e)
 	c.open.forget(e)
-	if e.finished, e.detail = true, nil; !e.dirty { // or else Seal gives it back
+	c.unload(e)
+	if e.finished = true; !e.dirty { // or else Seal gives it back
 		c.entries.give(e.self)
 	}
 	if l.entries--; l.entries == 0 {
@@ -109,7 +126,7 @@ func (c *Core) remove(e *entry, now time.Time) error {
 
 // load brings an entry's progress and event into memory.
 func (c *Core) load(e *entry) error {
-	if e.detail == nil {
+	if e.detail == 0 {
 		value, err := c.committed.Value(schemas.SerialKey(schemas.StateProgress, e.serial))
 		if err != nil {
 			return err
@@ -118,24 +135,25 @@ func (c *Core) load(e *entry) error {
 		if err != nil {
 			return fmt.Errorf("progress of waiting event %d: %w", e.serial, err)
 		}
-		e.detail = &detail{progress: progress}
+		c.attach(e, detail{progress: progress})
 	}
-	if e.event == nil {
+	if c.detailOf(e).event == nil {
 		value, err := c.committed.Value(schemas.SerialKey(schemas.StateEvent, e.serial))
 		if err != nil {
 			return err
 		}
-		return e.decode(value)
+		return c.decode(e, value)
 	}
 	return nil
 }
 
-func (e *entry) decode(value []byte) error {
+func (c *Core) decode(e *entry, value []byte) error {
 	event, err := schemas.DecodeEvent(value)
 	if err != nil {
 		return fmt.Errorf("waiting event %d: %w", e.serial, err)
 	}
-	e.event, e.progress.Version = &event, event.Version
+	d := c.detailOf(e)
+	d.event, d.progress.Version = &event, event.Version
 	return nil
 }
 

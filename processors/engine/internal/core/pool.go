@@ -2,8 +2,8 @@ package core
 
 // ref names an item of a pool. 0 is none.
 //
-// Waiting events refer to each other by these. With pointers, the collector would follow seven for
-// each event in every cycle: at a million waiting, a third of the process's work.
+// Waiting events refer to each other by these. With any pointer in them the collector would read them all
+// in every cycle: at a million waiting, up to a third of the process's work.
 type ref int32
 
 // pool gives out items that stay in place. An item that was given back is unchanged until it is taken again.

@@ -14,7 +14,7 @@ import (
 func Restore(rules Rules, committed Committed, last schemas.Position, owner string, random *rand.Rand, now time.Time) (*Core, error) {
 	c := &Core{
 		rules: rules, committed: committed, random: random, position: last,
-		open: newChanges(), spare: newChanges(), objects: map[schemas.Hash]ref{},
+		open: newChanges(), spare: newChanges(), objects: map[schemas.Hash]ref{}, held: map[ref][]heldEntry{},
 		guard: guard{watching: !last.Clean && !rules.Transactional},
 	}
 	c.position.Owner, c.position.Sequence = owner, 0
@@ -25,7 +25,7 @@ func Restore(rules Rules, committed Committed, last schemas.Position, owner stri
 	}
 	var turns []turn
 	err := committed.EachProgress(func(serial int64, progress schemas.Progress) {
-		e := c.track(serial, &detail{progress: progress})
+		e := c.track(serial, detail{progress: progress})
 		e.stored, e.tried, e.suspicion = true, len(progress.Failures) > 0, progress.Suspicion
 		if !progress.Due.IsZero() {
 			e.due = progress.Due.UnixNano()
@@ -35,7 +35,7 @@ func Restore(rules Rules, committed Committed, last schemas.Position, owner stri
 		} else {
 			turns = append(turns, turn{progress.Turn, e})
 		}
-		e.detail = nil
+		c.unload(e)
 	})
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ type arrival struct {
 }
 
 type heldEntry struct {
-	entry *entry
+	entry ref
 	value int64
 	stage int8
 }
@@ -25,9 +25,8 @@ type heldEntry struct {
 // hold keeps an event back for the settle time, sorted among its object's. An event with no
 // version stays behind all that came before it.
 func (c *Core) hold(e *entry, now time.Time) {
-	l := c.laneOf(e)
-	held, version := l.held, e.progress.Version
-	h := heldEntry{entry: e, value: math.MinInt64}
+	held, version := c.held[e.lane], c.detailOf(e).progress.Version
+	h := heldEntry{entry: e.self, value: math.MinInt64}
 	switch {
 	case version.Known:
 		h.value, h.stage = version.Value, version.Stage
@@ -37,7 +36,7 @@ func (c *Core) hold(e *entry, now time.Time) {
 	at := sort.Search(len(held), func(i int) bool {
 		return cmp.Or(cmp.Compare(held[i].value, h.value), cmp.Compare(held[i].stage, h.stage)) > 0
 	})
-	l.held, e.settling = slices.Insert(held, at, h), true
+	c.held[e.lane], e.settling = slices.Insert(held, at, h), true
 	c.settling.push(arrival{entry: e, serial: e.serial, until: now.Add(c.rules.Settle)})
 }
 
@@ -59,9 +58,12 @@ func (c *Core) releaseSettled(now time.Time, caughtUp bool) error {
 			return nil
 		}
 		c.settling.pop()
-		for l := c.laneOf(e); e.settling; {
-			next := l.held[0].entry
-			l.held[0], l.held = heldEntry{}, l.held[1:]
+		for e.settling {
+			held := c.held[e.lane]
+			next := c.entries.at(held[0].entry)
+			if c.held[e.lane] = held[1:]; len(held) == 1 {
+				delete(c.held, e.lane)
+			}
 			next.settling = false
 			// The clock chose this order, so a new owner could choose another.
 			c.commitFirst(next)

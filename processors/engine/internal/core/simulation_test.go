@@ -52,7 +52,10 @@ func (w *world) audit() {
 		}
 	}
 	entries, lanes := &w.core.entries, &w.core.lanes
-	if len(w.core.objects) > 0 || len(entries.free) != int(entries.used) || len(lanes.free) != int(lanes.used) {
+	if details := &w.core.details; len(details.free) != int(details.used) {
+		w.failf("%d of %d details were given back", len(details.free), details.used)
+	}
+	if len(w.core.objects)+len(w.core.held) > 0 || len(entries.free) != int(entries.used) || len(lanes.free) != int(lanes.used) {
 		w.failf("%d objects were left in memory; %d of %d entries and %d of %d lanes were given back",
 			len(w.core.objects), len(entries.free), entries.used, len(lanes.free), lanes.used)
 	}

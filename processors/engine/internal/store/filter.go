@@ -18,9 +18,9 @@ type filter struct {
 type block [8]uint64
 
 const (
-	// At 12 bits a key, when it is full, one absent hash in 250 gets through.
-	keysPerBlock = 512 / 12
-	// maxBlocks is 16 MiB a partition, for 11 million keys. Past that, more lookups reach Pebble.
+	// At 11 bits a key, when it is full, about one absent hash in 150 gets through.
+	keysPerBlock = 512 / 11
+	// maxBlocks is 16 MiB a partition, for 12 million keys. Past that, more lookups reach Pebble.
 	maxBlocks = 16 << 20 / 64
 )
 
