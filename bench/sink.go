@@ -7,134 +7,137 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/prometheus/procfs"
 
 	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/setting"
-	"github.com/hookline/hookline/schemas"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
-var sinkRows = []row{{"sink", sinkRow(400_000, realBodies)}, {"sink-small", sinkRow(1_500_000, bodiesOf(200))}}
+var sinkRows = []row{
+	{"sink", sinkRow("events", 400_000, seedEvents(realBodies))},
+	{"sink-small", sinkRow("events", 1_500_000, seedEvents(bodiesOf(200)))},
+	{"sink-large", sinkRow("events", 15_000, seedEvents(bodiesOf(100_000)))},
+	{"sink-deliveries", sinkRow("deliveries", 3_000_000, seedDeliveries)},
+	{"sink-attempts", sinkRow("attempts", 3_000_000, seedAttempts)},
+}
 
-// sinkRow fills the events table, with its indexes and rollup. The sink reads the events from Kafka and
-// redacts them; the peer has them decoded in memory before its clock starts.
-func sinkRow(count int, source bodies) func(context.Context, *lab) (contest, error) {
+// sinkRow fills one table, with its indexes and rollup. The sink reads the rows from Kafka and redacts
+// them; the peer has them decoded in memory before its clock starts.
+func sinkRow(table string, count int, seed seeder) func(context.Context, *lab) (contest, error) {
 	return func(ctx context.Context, l *lab) (contest, error) {
-		all, err := source(l)
-		if err != nil {
-			return nil, err
-		}
 		total := l.scaled(count)
-		if _, err := (backlog{count: total, objects: 100_000, bodies: all}).write(ctx, l); err != nil {
-			return nil, err
-		}
-		var events []schemas.Event
-		for record, err := range l.cluster.Scan(ctx, l.cluster.Topics.Events()) {
-			if err != nil {
-				return nil, err
-			}
-			event, _ := schemas.ParseEvent(record) // it was written just now
-			events = append(events, event)
-		}
+		add, err := seed(ctx, l, total)
 		return contest{
-			{"hookline", l.withClickHouse(total, func(ctx context.Context, url string, db *clickhouse.DB) (time.Duration, error) {
-				return l.sink(ctx, url, db, total)
+			{"hookline", l.withClickHouse(table, total, l.sink)},
+			{"plain batches", l.withClickHouse(table, total, func(ctx context.Context, f *filling) error {
+				return f.measure(os.Getpid(), func() error { return plainBatches(ctx, f, add) })
 			})},
-			{"plain batches", l.withClickHouse(total, func(ctx context.Context, _ string, db *clickhouse.DB) (time.Duration, error) {
-				began := time.Now()
-				err := plainBatches(ctx, db, events)
-				return time.Since(began), err
-			})},
-		}, nil
+		}, err
 	}
+}
+
+// filling is one run, on a server of its own.
+type filling struct {
+	server  *embedded.ClickHouse
+	db      *clickhouse.DB
+	table   string
+	total   int
+	figures []figure
 }
 
 // withClickHouse gives each run a new server, and checks what the run has stored.
-func (l *lab) withClickHouse(total int, fill func(context.Context, string, *clickhouse.DB) (time.Duration, error)) func(context.Context) ([]figure, error) {
-	return func(ctx context.Context) ([]figure, error) {
+func (l *lab) withClickHouse(table string, total int, fill func(context.Context, *filling) error) func(context.Context) ([]figure, error) {
+	return func(ctx context.Context) (_ []figure, err error) {
 		dir := filepath.Join(l.dir, l.unique("clickhouse"))
 		defer os.RemoveAll(dir)
-		server, err := embedded.StartClickHouse(ctx, dir, slog.Default())
-		if err != nil {
+		f := &filling{table: table, total: total}
+		if f.server, err = embedded.StartClickHouse(ctx, dir, slog.Default()); err != nil {
 			return nil, err
 		}
-		defer server.Stop()
-		cfg := clickhouse.Config{URL: setting.Secret(server.URL)}
+		defer f.server.Stop()
+		cfg := clickhouse.Config{URL: setting.Secret(f.server.URL)}
 		cfg.Retention.Defaults()
-		db, err := clickhouse.Open(cfg)
-		if err != nil {
+		if f.db, err = clickhouse.Open(cfg); err != nil {
 			return nil, err
 		}
-		defer db.Close()
-		if err := db.Migrate(ctx); err != nil {
+		defer f.db.Close()
+		if err := f.db.Migrate(ctx); err != nil {
 			return nil, err
 		}
-		took, err := fill(ctx, server.URL, db)
-		if err != nil {
+		if err := fill(ctx, f); err != nil {
 			return nil, err
 		}
-		var stored uint64
-		if err := db.QueryRow(ctx, "SELECT count() FROM events").Scan(&stored); err != nil || int(stored) != total {
+		if stored, err := f.count(ctx, table); err != nil || stored != total {
 			return nil, errors.Join(err, fmt.Errorf("stored %d rows of %d", stored, total))
 		}
-		return []figure{{"rows/s", float64(total) / took.Seconds()}}, nil
+		var bytes uint64
+		err = f.db.QueryRow(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase() AND table = ?", table).Scan(&bytes)
+		return append(f.figures, figure{"bytes on disk a row", float64(bytes) / float64(total)}), err
 	}
 }
 
+func (f *filling) count(ctx context.Context, table string) (int, error) {
+	var rows uint64
+	err := f.db.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&rows)
+	return int(rows), err
+}
+
+// measure times work, and the CPU that the writer's process and ClickHouse use meanwhile. Merges that
+// ClickHouse leaves for later are not in it.
+func (f *filling) measure(writer int, work func() error) error {
+	var errs []error
+	cpu := func(pid int) float64 {
+		proc, err := procfs.NewProc(pid)
+		var stat procfs.ProcStat
+		if err == nil {
+			stat, err = proc.Stat()
+		}
+		errs = append(errs, err)
+		return stat.CPUTime()
+	}
+	began, writerBefore, serverBefore := time.Now(), cpu(writer), cpu(f.server.PID())
+	errs = append(errs, work())
+	rows := float64(f.total)
+	f.figures = []figure{
+		{"rows/s", rows / time.Since(began).Seconds()},
+		{"writer's CPU µs a row", (cpu(writer) - writerBefore) * 1e6 / rows},
+		{"ClickHouse's CPU µs a row", (cpu(f.server.PID()) - serverBefore) * 1e6 / rows},
+	}
+	return errors.Join(errs...)
+}
+
 // sink times the role from when it takes the job, which leaves out the process's start.
-func (l *lab) sink(ctx context.Context, url string, db *clickhouse.DB, total int) (time.Duration, error) {
-	p, err := l.serve("sink", fmt.Sprintf("clickhouse: {url: %q}", url))
+func (l *lab) sink(ctx context.Context, f *filling) error {
+	p, err := l.serve("sink", fmt.Sprintf("clickhouse: {url: %q}", f.server.URL))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	// Killed, it would hold the job against the next run.
 	defer func() { _ = p.Stop(); p.end() }()
 	reach := func(table string, rows int) error {
+		began := time.Now()
 		return p.await(ctx, table+" has its rows", func() (bool, error) {
-			var stored uint64
-			err := db.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&stored)
-			return int(stored) >= rows, err
+			stored, err := f.count(ctx, table)
+			// Each look costs ClickHouse time that the peer is spared, so there are few until the end is near.
+			if stored > 0 && stored < rows {
+				left := time.Since(began).Seconds() * float64(rows-stored) / float64(stored)
+				kafka.Sleep(ctx, time.Duration(min(left/4, 0.5)*float64(time.Second)))
+			}
+			return stored >= rows, err
 		})
 	}
 	if err := reach("sink_batches", 1); err != nil {
-		return 0, err
+		return err
 	}
-	began := time.Now()
 	l.profile(ctx, p, 2)
-	if err := reach("events", total); err != nil {
-		return 0, err
+	if err := f.measure(p.PID(), func() error { return reach(f.table, f.total) }); err != nil {
+		return err
 	}
-	took := time.Since(began)
 	used, err := p.usage()
-	fmt.Fprintf(os.Stderr, "the sink used %s of CPU and peaked at %d MB\n", used.cpu, used.peakBytes/1e6)
-	return took, err
-}
-
-// plainBatches appends rows one by one, and sends 10,000 at a time.
-func plainBatches(ctx context.Context, db *clickhouse.DB, events []schemas.Event) error {
-	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0}))
-	for chunk := range slices.Chunk(events, 10_000) {
-		batch, err := db.PrepareBatch(ctx, "INSERT INTO events")
-		if err != nil {
-			return err
-		}
-		for i, e := range chunk {
-			headers := ""
-			for _, h := range e.Headers {
-				headers += h.Name + ": " + h.Value + "\n"
-			}
-			if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, e.Version.Value,
-				string(e.Origin), "", uint32(0), uint64(i), uint32(len(e.Payload)), "whole", headers, e.Payload); err != nil {
-				return err
-			}
-		}
-		if err := batch.Send(); err != nil {
-			return err
-		}
-	}
-	return nil
+	fmt.Fprintf(os.Stderr, "the sink peaked at %d MB\n", used.peakBytes/1e6)
+	return err
 }
