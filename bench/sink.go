@@ -133,7 +133,7 @@ func (l *lab) sink(ctx context.Context, f *filling) error {
 	if err := reach("sink_batches", 1); err != nil {
 		return err
 	}
-	l.profile(ctx, p, 2)
+	l.profile(ctx, p, 4)
 	if err := f.measure(p.PID(), func() error { return reach(f.table, f.total) }); err != nil {
 		return err
 	}

@@ -48,6 +48,13 @@ func (t Topics) Ledger(processor string, partition int32) string {
 // JobGroup is the consumer group that picks the one active owner of a job.
 func (t Topics) JobGroup(job string) string { return string(t) + ".job." + job }
 
-// SinkJob is the job that writes ClickHouse. Its group's offset in partition 0 of each topic has a
-// [PartitionStatus] for that whole topic.
+// SinkJob is the job that writes ClickHouse. Its group's offset in the first partition of each shard of
+// each topic has a [PartitionStatus] for that whole shard.
 const SinkJob = "sink"
+
+// SinkShardPartitions is how many consecutive partitions make a shard, which one writer copies. The sink's
+// stored positions depend on it.
+const SinkShardPartitions = 12
+
+// SinkShards is how many shards a topic of that many partitions has.
+func SinkShards(partitions int32) int32 { return max(partitions-1, 0)/SinkShardPartitions + 1 }

@@ -47,13 +47,15 @@ roles:
     autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 12, cpuPercent: 70}
     # Scales by unread events for each replica. metadata is added to KEDA's Kafka triggers.
     keda: {enabled: false, minReplicas: 2, maxReplicas: 12, lag: 5000, authenticationRef: "", metadata: {}}
-  # One replica of each of these three is active. More stand by.
+  # Replicas share the shards, one for each 12 partitions. More stand by. The memory limit is for one
+  # shard: multiply it by as many as a pod can come to own.
   sink:
     enabled: true
     replicas: 1
     resources:
       requests: {cpu: 100m, memory: 256Mi}
       limits: {memory: 1Gi}
+  # One replica of each of these two is active. More stand by.
   reconciler:
     enabled: true
     replicas: 1

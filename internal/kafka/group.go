@@ -25,6 +25,9 @@ type Group struct {
 	// Handover is the longest that Work takes to return after its ctx ends.
 	Handover time.Duration
 	Work     Work
+
+	// shared is set for [Cluster.Share].
+	shared *partBalancer
 }
 
 // Member is one process's place in a [Group]. It fetches nothing: each Work reads for itself.
@@ -49,25 +52,35 @@ func (c *Cluster) Join(ctx context.Context, group Group) error {
 	on := func(change func([]int32)) func(context.Context, *kgo.Client, map[string][]int32) {
 		return func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 			<-joined
-			change(partitions[group.Topic])
+			if group.shared != nil {
+				change(append(group.shared.among(partitions), partitions[group.Topic]...))
+			} else {
+				change(partitions[group.Topic])
+			}
 		}
 	}
 	// Later versions of the commit name topics by ID, which the client knows only for the one it consumes.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
-	client, err := c.Client("group", kgo.MaxVersions(versions),
+	opts := []kgo.Opt{
+		kgo.MaxVersions(versions),
 		kgo.ConsumerGroup(group.Name), kgo.ConsumeTopics(group.Topic), kgo.DisableAutoCommit(),
 		kgo.Balancers(kgo.CooperativeStickyBalancer()),
 		kgo.SessionTimeout(c.cfg.SessionTimeout), kgo.HeartbeatInterval(min(c.cfg.SessionTimeout/3, time.Second)),
-		kgo.RebalanceTimeout(group.Handover+30*time.Second),
+		kgo.RebalanceTimeout(group.Handover + 30*time.Second),
 		kgo.OnPartitionsAssigned(on(func(partitions []int32) { m.start(ctx, partitions) })),
 		kgo.OnPartitionsRevoked(on(func(partitions []int32) { m.stop(partitions, false) })),
-		kgo.OnPartitionsLost(on(func(partitions []int32) { m.stop(partitions, true) })))
+		kgo.OnPartitionsLost(on(func(partitions []int32) { m.stop(partitions, true) })),
+	}
+	if group.shared != nil {
+		opts = append(opts, group.shared.options(group.Topic)...)
+	}
+	client, err := c.Client("group", opts...)
 	if err != nil {
 		return err
 	}
 	m.client = client
-	client.PauseFetchTopics(group.Topic)
+	client.PauseFetchTopics(group.Topic, c.Topics.Events())
 	close(joined)
 
 	// Nothing is fetched, but polling is how the client reports that it cannot join.
@@ -196,12 +209,16 @@ func (m *Member) commit(ctx context.Context, offsets []Offset) error {
 //
 // A frozen owner can overlap with the next for a moment. Where that matters, [Member.Commit] tells.
 func (c *Cluster) Own(ctx context.Context, job string, run func(ctx context.Context, member *Member) error) error {
-	return c.Join(ctx, Group{
+	return c.Join(ctx, c.jobGroup(job, func(ctx context.Context, member *Member, _ int32) error { return run(ctx, member) }))
+}
+
+func (c *Cluster) jobGroup(job string, run func(ctx context.Context, member *Member, part int32) error) Group {
+	return Group{
 		Name: c.Topics.JobGroup(job), Topic: c.Topics.Control(), Handover: 30 * time.Second,
-		Work: func(ctx, _ context.Context, member *Member, _ int32) {
+		Work: func(ctx, _ context.Context, member *Member, part int32) {
 			for fails := 1; ctx.Err() == nil; fails++ {
 				began := time.Now()
-				if err := run(ctx, member); err != nil && ctx.Err() == nil {
+				if err := run(ctx, member, part); err != nil && ctx.Err() == nil {
 					c.log.Error("job failed and will run again", "job", job, "error", err)
 				}
 				if time.Since(began) > time.Minute {
@@ -210,5 +227,5 @@ func (c *Cluster) Own(ctx context.Context, job string, run func(ctx context.Cont
 				Sleep(ctx, Backoff(fails, 250*time.Millisecond, 10*time.Second))
 			}
 		},
-	})
+	}
 }

@@ -4,6 +4,7 @@ package redact
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
@@ -19,8 +20,10 @@ const Mark = "[redacted]"
 // of a customer.
 type Fields struct {
 	paths [][]string
-	// names holds each path's last named key. A payload with none of them needs no closer look.
+	// names holds each path's last named key, once.
 	names [][]byte
+	// lengths has a bit for the length, modulo 64, of each key that can end a path.
+	lengths uint64
 }
 
 // Compile checks and prepares paths.
@@ -34,7 +37,14 @@ func Compile(paths ...string) (Fields, error) {
 			return f, fmt.Errorf("%q is not a field: write keys with dots between, such as email or data.object.email, with no index for a list and * for any one key", path)
 		}
 		f.paths = append(f.paths, keys)
-		f.names = append(f.names, []byte(named[len(named)-1]))
+		if name := []byte(named[len(named)-1]); !slices.ContainsFunc(f.names, func(other []byte) bool { return bytes.Equal(name, other) }) {
+			f.names = append(f.names, name)
+		}
+		if last := keys[len(keys)-1]; last == "*" {
+			f.lengths = math.MaxUint64
+		} else {
+			f.lengths |= 1 << (len(last) % 64)
+		}
 	}
 	return f, nil
 }
@@ -137,13 +147,12 @@ func (f Fields) matchWithin(keys []string) bool {
 	return false
 }
 
-// json makes one pass and does not recurse, so depth costs nothing more than length.
+// json makes one pass and does not recurse, so depth costs nothing more than length. Searching for
+// each name first would cost as much as the pass.
 func (f Fields) json(payload []byte) ([]byte, Result) {
-	// A key can be spelled with escapes.
-	if !f.named(payload) && !bytes.Contains(payload, []byte(`\u`)) && !bytes.Contains(payload, []byte(`\/`)) {
-		return payload, Whole
-	}
 	text := sharedString(payload)
+	// Most strings hold no escape and no single quote, and need no closer look.
+	escapes, quotes := finder{text: text, c: '\\', next: -1}, finder{text: text, c: '\'', next: -1}
 	var out []byte
 	copied := 0
 	blank := func(start, end int) {
@@ -153,6 +162,9 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 	}
 	keys := make([]string, 0, 16) // the current key of each open object
 	for i := 0; i < len(text); i++ {
+		for i < len(text)-1 && bare[text[i]] {
+			i++
+		}
 		switch text[i] {
 		case '{':
 			keys = append(keys, "")
@@ -163,17 +175,17 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 			colon := skipSpace(text, end)
 			if colon < len(text) && text[colon] == ':' && len(keys) > 0 {
 				key := text[i+1 : end-1]
-				if strings.IndexByte(key, '\\') >= 0 {
+				if escapes.within(i, end) {
 					key = gjson.Parse(text[i:end]).Str
 				}
-				if keys[len(keys)-1] = key; f.match(keys) {
+				if keys[len(keys)-1] = key; f.lengths>>(len(key)%64)&1 == 1 && f.match(keys) {
 					start := skipSpace(text, colon+1)
 					// A null hides nothing, and says that the field was not set.
 					if end = valueEnd(text, start); text[start:end] != "null" {
 						blank(start, end)
 					}
 				}
-			} else if f.quotedIn(text[i:end]) {
+			} else if (escapes.within(i, end) || quotes.within(i, end)) && f.quotedIn(text[i:end]) {
 				blank(i, end)
 			}
 			i = end - 1
@@ -197,7 +209,7 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 // quotedIn reports whether a JSON string holds an object with one of the fields, as an error that
 // quotes its request does.
 func (f Fields) quotedIn(literal string) bool {
-	if strings.IndexByte(literal, '{') < 0 || !strings.ContainsAny(literal, `\'`) {
+	if strings.IndexByte(literal, '{') < 0 {
 		return false
 	}
 	text := gjson.Parse(literal + `"`).Str // it may have been cut short

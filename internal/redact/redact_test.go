@@ -42,6 +42,7 @@ func TestApply(t *testing.T) {
 		{`{"level":"error"} secret: x`, "", None},
 		{`{"s\u0065cret":"x"} and so on`, "", None},
 		{`[ERROR] cannot`, "", Whole},
+		{"{\"a\"\x01:1,\"secret\":null}", "", None},
 		{`{"secret":1,"a":[true,false,null,-1.5e+3,2E0]}`, `{"secret":"R","a":[true,false,null,-1.5e+3,2E0]}`, Redacted},
 		// These quote an object in a string.
 		{`{"error":"bad: {\"secret\":\"x\"}","n":1}`, `{"error":"R","n":1}`, Redacted},

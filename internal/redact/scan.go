@@ -55,3 +55,25 @@ func valueEnd(text string, start int) int {
 	}
 	return len(text)
 }
+
+// finder says whether stretches of a text hold a byte. They must come in order, and it reads the text once.
+type finder struct {
+	text string
+	c    byte
+	// next is the first c from the last stretch's start, or the end of the text. It begins as -1.
+	next int
+}
+
+func (f *finder) within(start, end int) bool {
+	if f.next < start {
+		f.seek(start)
+	}
+	return f.next < end
+}
+
+func (f *finder) seek(start int) {
+	f.next = len(f.text)
+	if n := strings.IndexByte(f.text[start:], f.c); n >= 0 {
+		f.next = start + n
+	}
+}

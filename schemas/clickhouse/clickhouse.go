@@ -40,13 +40,16 @@ func (l Layout) Replicated() string {
 	return ""
 }
 
-// Deduplicated is the table setting that makes a repeated insert harmless. At two batches a second,
-// 10,000 cover over an hour of a frozen sink, whose insert has timed out long before.
+// DeduplicationWindow is how many of a table's latest blocks ClickHouse knows again. An insert makes a
+// block for each day that it has rows of.
+const DeduplicationWindow = 10_000
+
+// Deduplicated is the table setting that makes a repeated insert harmless.
 func (l Layout) Deduplicated() string {
 	if l.Replicas {
-		return "replicated_deduplication_window = 10000, replicated_deduplication_window_seconds = 2592000"
+		return fmt.Sprintf("replicated_deduplication_window = %d, replicated_deduplication_window_seconds = 2592000", DeduplicationWindow)
 	}
-	return "non_replicated_deduplication_window = 10000"
+	return fmt.Sprintf("non_replicated_deduplication_window = %d", DeduplicationWindow)
 }
 
 // Migration is one file. Its version is its place among them, from 1.

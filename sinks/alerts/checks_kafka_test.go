@@ -2,8 +2,11 @@ package alerts
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/ops"
@@ -55,6 +58,29 @@ func TestAnalyticsAreMissingWithoutASink(t *testing.T) {
 	t.Parallel()
 	r := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), harness.ClickHouse(t), "").newRound(t.Context(), time.Now())
 	contains(t, sees(t, r, "analytics_missing", nil, ""), "start the sink role")
+}
+
+func TestEachShardOfTheSinkMustReport(t *testing.T) {
+	t.Parallel()
+	wide := harness.Kafka(t)
+	wide.Partitions = 24
+	cluster, now := harness.Cluster(t, wide), time.Now()
+	report := func(partition int32, status schemas.PartitionStatus, fault string, lag time.Duration) {
+		t.Helper()
+		var offsets kadm.Offsets
+		offsets.Add(kadm.Offset{Topic: cluster.Topics.Events(), Partition: partition, LeaderEpoch: -1, Metadata: status.Metadata()})
+		harness.Eventually(t, "the commit", func() bool {
+			return cluster.Admin.CommitAllOffsets(t.Context(), cluster.Topics.JobGroup(schemas.SinkJob), offsets) == nil
+		})
+		state, err := readSink(t.Context(), cluster, now)
+		if err != nil || !strings.Contains(state.fault, fault) || (fault == "") != (state.fault == "") || state.lag != lag {
+			t.Errorf("after %+v in partition %d: %+v, %v", status, partition, state, err)
+		}
+	}
+	report(0, schemas.PartitionStatus{At: now}, "from partition 12", 0)
+	report(12, schemas.PartitionStatus{At: now, OldestWaiting: now.Add(-time.Hour)}, "", time.Hour)
+	report(12, schemas.PartitionStatus{At: now, Stopped: "the disk is full"}, "the disk is full", 0)
+	report(12, schemas.PartitionStatus{At: now.Add(-time.Minute)}, "from partition 12", 0)
 }
 
 func TestAResumedProcessorGetsTimeToCatchUp(t *testing.T) {

@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,20 +65,32 @@ func readSink(ctx context.Context, cluster *kafka.Cluster, now time.Time) (state
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return state, fmt.Errorf("read the sink's offsets: %w", err)
 	}
-	var reported time.Time
-	for _, topic := range offsets.Partitions().Topics() {
-		status, _ := schemas.ParsePartitionStatus(offsets[topic][0].Metadata)
-		if status.At.After(reported) {
-			reported = status.At
+	events, err := cluster.Describe(ctx, cluster.Topics.Events())
+	if err != nil {
+		return state, err
+	}
+	// reported is when each shard last did so, by its first partition.
+	reported := map[int32]time.Time{}
+	for _, offset := range offsets.Sorted() {
+		status, ours := schemas.ParsePartitionStatus(offset.Metadata)
+		if ours && status.At.After(reported[offset.Partition]) {
+			reported[offset.Partition] = status.At
 		}
 		if !status.OldestWaiting.IsZero() {
 			state.lag = max(state.lag, status.At.Sub(status.OldestWaiting))
 		}
 		if status.Stopped != "" {
-			state.fault = fmt.Sprintf("the sink cannot copy %s to ClickHouse: %s", topic, status.Stopped)
+			state.fault = fmt.Sprintf("the sink cannot copy %s to ClickHouse: %s", offset.Topic, status.Stopped)
 		}
 	}
-	if now.Sub(reported) > sinkSilence {
+	for first := int32(schemas.SinkShardPartitions); first < events.Partitions; first += schemas.SinkShardPartitions {
+		// An offset with no status is of a stream over the whole topic, which shard 0 answers for.
+		offset, committed := offsets.Lookup(events.Name, first)
+		if covered := committed && offset.Metadata == ""; !covered && now.Sub(reported[first]) > sinkSilence {
+			state.fault = cmp.Or(state.fault, fmt.Sprintf("no sink is writing the shard from partition %d to ClickHouse: see the sinks' logs", first))
+		}
+	}
+	if now.Sub(reported[0]) > sinkSilence {
 		state.fault = "no sink is writing to ClickHouse: start the sink role"
 	}
 	return state, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-// claim names the offsets of one batch: by partition, from starts up to but not including ends.
+// claim names the offsets of one batch: by partition of its stream, from starts up to but not including ends.
 //
 // It is stored before the batch is inserted, and it is the sink's only position. Keeping it in
 // ClickHouse, and not in group offsets, means that it cannot expire or be reset, and that an empty
@@ -31,11 +31,15 @@ func (c claim) equal(other claim) bool {
 
 var errOvertaken = errors.New("another sink has written since this one did, or the database was replaced")
 
+// consistently makes a replica's answer hold every insert that has been confirmed.
+func consistently(ctx context.Context) context.Context {
+	return ch.Context(ctx, ch.WithSettings(ch.Settings{"select_sequential_consistency": 1}))
+}
+
 // latestClaim returns a stream's claim, whose number is 0 if it has none.
 func (db *DB) latestClaim(ctx context.Context, stream string) (claim, error) {
 	var c claim
-	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"select_sequential_consistency": 1}))
-	err := db.QueryRow(ctx, "SELECT number, starts, ends FROM sink_batches WHERE stream = ? ORDER BY rank DESC LIMIT 1", stream).Scan(&c.number, &c.starts, &c.ends)
+	err := db.QueryRow(consistently(ctx), "SELECT number, starts, ends FROM sink_batches WHERE stream = ? ORDER BY rank DESC LIMIT 1", stream).Scan(&c.number, &c.starts, &c.ends)
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return c, fmt.Errorf("read sink_batches: %w", err)
 	}
@@ -73,7 +77,7 @@ func (db *DB) claimAfter(ctx context.Context, stream string, last, next claim) e
 
 // insert makes one insert. See [DB.prepareInsert].
 func (db *DB) insert(ctx context.Context, table, columns, token string, fill func(driver.Batch) error) error {
-	batch, err := db.prepareInsert(ctx, table, columns, token, fill)
+	batch, err := db.prepareInsert(ctx, table, columns, token, writeTimeout, fill)
 	if err != nil {
 		return err
 	}
@@ -88,13 +92,15 @@ func send(batch driver.Batch, table string) error {
 }
 
 // prepareInsert fills an insert, which the caller sends or aborts. Repeated with the same token, it
-// adds rows only to those of the table and its rollups that lack them.
-func (db *DB) prepareInsert(ctx context.Context, table, columns, token string, fill func(driver.Batch) error) (driver.Batch, error) {
+// adds rows only to those of the table and its rollups that lack them. The server drops it if it is
+// left unsent for its life, whatever has become of this process.
+func (db *DB) prepareInsert(ctx context.Context, table, columns, token string, life time.Duration, fill func(driver.Batch) error) (driver.Batch, error) {
 	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{
 		"insert_deduplicate":                                 1,
 		"insert_deduplication_token":                         token,
 		"deduplicate_blocks_in_dependent_materialized_views": 1,
 		"async_insert":                                       0,
+		"receive_timeout":                                    int(life.Seconds()),
 		// A user's profile must not let a rollup fail in silence.
 		"materialized_views_ignore_errors": 0,
 		// A backlog of little traffic can span more than the default of 100 days.

@@ -46,7 +46,7 @@ func Open(cfg Config) (*DB, error) {
 		options.DialTimeout = 5 * time.Second // the driver's 30 s would hold up the alert that it is down
 	}
 	if options.MaxOpenConns == 0 && options.MaxIdleConns == 0 {
-		// Each of the sink's tables may hold two inserts and a claim at once.
+		// Queries are short, and the sink's batches have connections of their own.
 		options.MaxOpenConns, options.MaxIdleConns = 32, 10
 	}
 	if options.Settings == nil {
@@ -59,6 +59,15 @@ func Open(cfg Config) (*DB, error) {
 		return nil, fmt.Errorf("clickhouse.url: %w", err)
 	}
 	return &DB{Conn: conn, cfg: cfg, options: options}, nil
+}
+
+// forBatches returns a pool for one writer, which has a batch on each of two connections. A connection
+// keeps a buffer of the largest batch that it has sent, so in a shared pool all would come to have one.
+func (db *DB) forBatches() (*DB, error) {
+	options := *db.options
+	options.MaxOpenConns, options.MaxIdleConns = 2, 2
+	conn, err := ch.Open(&options)
+	return &DB{Conn: conn, cfg: db.cfg, options: &options}, err
 }
 
 // Check reports whether the server answers, and lets us into the database.

@@ -41,6 +41,14 @@ func newFixture(t testing.TB, url string) *fixture {
 	return f
 }
 
+func newWideFixture(t testing.TB, partitions int32) *fixture {
+	wide := harness.Kafka(t)
+	wide.Partitions = partitions
+	f := &fixture{t: t, cfg: configFor(harness.ClickHouse(t)), cluster: harness.Cluster(t, wide)}
+	f.db = open(t, f.cfg)
+	return f
+}
+
 func open(t testing.TB, cfg Config) *DB {
 	db, err := Open(cfg)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-// progress is how far one table has got. It outlives the table's writers.
+// progress is how far one shard of a table has got. It outlives the shard's writers.
 type progress struct {
 	mu      sync.Mutex
 	offsets []int64
@@ -57,7 +57,7 @@ func (p *progress) fail(err error) (news bool) {
 }
 
 // commits returns the offsets as lag tools want them. Their metadata tells the alerts how the sink is.
-func (p *progress) commits(topic string, now time.Time) ([]kafka.Offset, schemas.PartitionStatus) {
+func (p *progress) commits(topic string, first int32, now time.Time) ([]kafka.Offset, schemas.PartitionStatus) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	status := schemas.PartitionStatus{At: now, OldestWaiting: p.oldest, Stopped: p.failure}
@@ -65,10 +65,10 @@ func (p *progress) commits(topic string, now time.Time) ([]kafka.Offset, schemas
 	if p.offsets == nil && p.failure == "" {
 		return nil, status
 	}
-	commits := []kafka.Offset{{Topic: topic, Metadata: status.Metadata()}}
+	commits := []kafka.Offset{{Topic: topic, Partition: first, Metadata: status.Metadata()}}
 	for partition, offset := range p.offsets {
 		if partition > 0 {
-			commits = append(commits, kafka.Offset{Topic: topic, Partition: int32(partition)})
+			commits = append(commits, kafka.Offset{Topic: topic, Partition: first + int32(partition)})
 		}
 		commits[partition].At = offset
 	}
@@ -78,7 +78,37 @@ func (p *progress) commits(topic string, now time.Time) ([]kafka.Offset, schemas
 type metrics struct {
 	rows, gaps, failures *prometheus.CounterVec
 	inserts              *prometheus.HistogramVec
-	lag                  *prometheus.GaugeVec
+	lag                  *lags
+}
+
+// lags shows, for each table, the worst lag of the shards that this process has.
+type lags struct {
+	gauge *prometheus.GaugeVec
+
+	mu     sync.Mutex
+	byPart map[int32]map[string]time.Duration
+}
+
+// set replaces the lags of one part of the job, by table. They are nil for a part that has gone.
+func (l *lags) set(part int32, byTable map[string]time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.byPart[part]
+	l.byPart[part] = byTable
+	worst := map[string]time.Duration{}
+	for _, byTable := range l.byPart {
+		for table, lag := range byTable {
+			worst[table] = max(worst[table], lag)
+		}
+	}
+	for table, lag := range worst {
+		l.gauge.WithLabelValues(table).Set(lag.Seconds())
+	}
+	for table := range before {
+		if _, written := worst[table]; !written {
+			l.gauge.DeleteLabelValues(table)
+		}
+	}
 }
 
 func newMetrics(registerer prometheus.Registerer) metrics {
@@ -92,7 +122,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "hookline_sink_failures_total", Help: "Times that writing a table failed and began again."}, byTable),
 		inserts: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "hookline_sink_insert_duration_seconds", Help: "How long a batch took to insert."}, byTable),
-		lag: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "hookline_sink_lag_seconds", Help: "The age of the oldest record in the batch in hand. Only the active sink has it."}, byTable),
+		lag: &lags{byPart: map[int32]map[string]time.Duration{}, gauge: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "hookline_sink_lag_seconds", Help: "The age of the oldest record in the batches in hand. A sink that stands by has none."}, byTable)},
 	}
 }

@@ -22,19 +22,20 @@ const (
 	recordOverhead = 1 << 10
 )
 
-// reader cuts a topic's committed records into batches.
+// reader cuts a shard's committed records into batches.
 type reader struct {
 	client *kgo.Client
-	// next is, by partition, the offset after the last record that was put in a batch.
+	first  int32
+	// next is, by partition from first, the offset after the last record that was put in a batch.
 	next []int64
 	// fetched is what the last poll gave and no batch has taken.
 	fetched []*kgo.Record
 }
 
-func newReader(cluster *kafka.Cluster, t table, from []int64) (*reader, error) {
+func newReader(cluster *kafka.Cluster, t table, first int32, from []int64) (*reader, error) {
 	offsets := map[int32]kgo.Offset{}
 	for p, offset := range from {
-		offsets[int32(p)] = kgo.NewOffset().At(offset)
+		offsets[first+int32(p)] = kgo.NewOffset().At(offset)
 	}
 	// Retention overtaking the reader must be an error. A compacted topic loses nothing by it.
 	reset := kgo.NoResetOffset()
@@ -50,7 +51,7 @@ func newReader(cluster *kafka.Cluster, t table, from []int64) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reader{client: client, next: slices.Clone(from)}, nil
+	return &reader{client: client, first: first, next: slices.Clone(from)}, nil
 }
 
 // gather returns the next batch's records, and moves next past them. It returns none if idle passes first.
@@ -72,7 +73,7 @@ func (r *reader) gather(ctx context.Context, idle time.Duration) ([]*kgo.Record,
 		}
 		record := r.fetched[0]
 		r.fetched[0], r.fetched = nil, r.fetched[1:]
-		r.next[record.Partition] = record.Offset + 1
+		r.next[record.Partition-r.first] = record.Offset + 1
 		size += len(record.Value) + recordOverhead
 		if !record.Attrs.IsControl() {
 			records = append(records, record)

@@ -10,22 +10,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// recover repeats the last claimed batch, which may or may not have been inserted, and returns the
-// offsets to go on from.
-func (w *writer) recover(ctx context.Context) ([]int64, error) {
-	err := w.migrate(ctx)
-	if err != nil {
-		return nil, err
-	}
+// catchUp repeats the stream's last batch, which may or may not have been inserted, and returns the
+// offsets to go on from. A shard's stream that has no claim yet begins at closedAt.
+func (w *writer) catchUp(ctx context.Context, closedAt []int64) ([]int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if w.described, err = w.cluster.Describe(ctx, w.topic); err != nil {
-		return nil, err
-	}
-	w.stream = w.topic + "/" + w.described.ID
-	if w.last, err = w.db.latestClaim(ctx, w.stream); err != nil {
-		return nil, err
-	}
 	first, err := w.cluster.Starts(ctx, w.topic)
 	if err != nil {
 		return nil, err
@@ -34,18 +23,23 @@ func (w *writer) recover(ctx context.Context) ([]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.last.number == 0 {
+	last := w.last
+	if last.number == 0 {
+		last.starts, last.ends = closedAt, closedAt
+	}
+	if had := max(int(w.partitions), int(w.first())+len(last.ends), len(ends)); len(first) < had || len(ends) < len(first) {
+		return nil, fmt.Errorf("topic %s is listed with %d partitions, and had %d", w.topic, min(len(first), len(ends)), max(had, len(first)))
+	}
+	first, ends = w.within(first), w.within(ends)
+	if last.number == 0 && !w.sharded {
 		// With a claim from the start, retention cannot overtake the first batch unseen.
 		return first, w.settle(ctx, first)
-	}
-	if len(first) < len(w.last.ends) || len(ends) != len(first) {
-		return nil, fmt.Errorf("topic %s is listed with %d partitions, and had %d", w.topic, len(first), len(w.last.ends))
 	}
 	// A new partition is read from 0.
 	padded := func(offsets []int64) []int64 {
 		return slices.Concat(offsets, make([]int64, len(first)-len(offsets)))
 	}
-	claimedFrom, claimedTo := padded(w.last.starts), padded(w.last.ends)
+	claimedFrom, claimedTo := padded(last.starts), padded(last.ends)
 	if w.compacted {
 		for p := range claimedFrom {
 			claimedFrom[p] = min(max(claimedFrom[p], first[p]), ends[p])
@@ -67,20 +61,20 @@ func (w *writer) recover(ctx context.Context) ([]int64, error) {
 		default:
 			continue
 		}
-		lost.kind, lost.partition = gapLost, int32(p)
+		lost.kind, lost.partition = gapLost, w.first()+int32(p)
 		if err := w.report(ctx, fmt.Sprintf("%s/%d/%d", w.stream, p, lost.offset), []gap{lost}); err != nil {
 			return nil, err
 		}
 	}
 	var records []*kgo.Record
-	for record, err := range w.cluster.ScanRange(ctx, w.topic, claimedFrom, claimedTo) {
+	for record, err := range w.cluster.ScanRange(ctx, w.topic, w.inTopic(claimedFrom), w.inTopic(claimedTo)) {
 		if err != nil {
 			return nil, err
 		}
 		records = append(records, record)
 	}
 	// The token is made of the ranges as they were claimed, whatever is left of them.
-	repeat, err := w.encode(ctx, w.last.starts, w.last.ends, records)
+	repeat, err := w.encode(ctx, last.starts, last.ends, records)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,9 @@
 package clickhouse
 
 import (
-	"fmt"
 	"iter"
-	"strings"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/redact"
@@ -20,7 +17,7 @@ type table struct {
 	// must then make a repeated row harmless.
 	compacted bool
 	// add appends a record's rows. If the record is damaged it appends what it can, and returns an [unreadable].
-	add func(driver.Batch, *kgo.Record) error
+	add func(*rows, *kgo.Record) error
 }
 
 // unreadable is a fault of one record, which no retry will mend.
@@ -60,8 +57,8 @@ func allTables(topics schemas.Topics, c censor) []table {
 	}}
 }
 
-func packed[Row schemas.Delivery | schemas.Attempt](unpack func([]byte) iter.Seq2[Row, error], add func(driver.Batch, Row) error) func(driver.Batch, *kgo.Record) error {
-	return func(batch driver.Batch, record *kgo.Record) error {
+func packed[Row schemas.Delivery | schemas.Attempt](unpack func([]byte) iter.Seq2[Row, error], add func(*rows, Row) error) func(*rows, *kgo.Record) error {
+	return func(batch *rows, record *kgo.Record) error {
 		for row, err := range unpack(record.Value) {
 			if err != nil {
 				return damaged(err)
@@ -74,27 +71,18 @@ func packed[Row schemas.Delivery | schemas.Attempt](unpack func([]byte) iter.Seq
 	}
 }
 
-// checkTime refuses a time that would wrap round in a date, or that a TTL would delete at once.
-func checkTime(t time.Time) error {
-	const year2000, year2080 = 946684800, 3471292800
-	if seconds := t.Unix(); seconds < year2000 || seconds > year2080 {
-		return damaged(fmt.Errorf("a row's time is in the year %d", t.Year()))
-	}
-	return nil
-}
-
 func milliseconds(d time.Duration) float32 { return float32(float64(d) / float64(time.Millisecond)) }
 
-func addDelivery(batch driver.Batch, d schemas.Delivery) error {
-	if err := checkTime(d.ReceivedAt); err != nil {
+func addDelivery(batch *rows, d schemas.Delivery) error {
+	if err := batch.checkTime(d.ReceivedAt); err != nil {
 		return err
 	}
 	return batch.Append(d.ID, d.ReceivedAt, d.Source, string(d.Outcome), d.Reason, uint16(d.Status), milliseconds(d.Latency),
 		uint64(max(d.Count, 1)), uint32(d.Events), d.EventID, d.EventType, uint64(max(d.BodyBytes, 0)), d.HungUp, d.Remote)
 }
 
-func (c censor) addAttempt(batch driver.Batch, a schemas.Attempt) error {
-	if err := checkTime(a.At); err != nil {
+func (c censor) addAttempt(batch *rows, a schemas.Attempt) error {
+	if err := batch.checkTime(a.At); err != nil {
 		return err
 	}
 	var response []byte
@@ -105,20 +93,20 @@ func (c censor) addAttempt(batch driver.Batch, a schemas.Attempt) error {
 		uint32(a.Number), string(a.Outcome), a.Stale, string(a.ErrorClass), a.Error, uint16(a.Status), milliseconds(a.Latency), response)
 }
 
-func (c censor) addEvent(batch driver.Batch, record *kgo.Record) error {
+func (c censor) addEvent(batch *rows, record *kgo.Record) error {
 	// A record that another program wrote gives an event and an error. Processors see it, so it gets a row.
 	e, fault := schemas.ParseEvent(record)
 	if e.ID == "" {
 		return damaged(fault)
 	}
-	if err := checkTime(e.ReceivedAt); err != nil {
+	if err := batch.checkTime(e.ReceivedAt); err != nil {
 		return err
 	}
 	payload, kept := c.applyTo(&e)
-	var headers strings.Builder
+	batch.headers = batch.headers[:0]
 	if kept != redact.None {
 		for _, h := range e.Headers {
-			headers.WriteString(h.Name + ": " + h.Value + "\n")
+			batch.headers = append(append(append(append(batch.headers, h.Name...), ": "...), h.Value...), '\n')
 		}
 	}
 	var version *int64
@@ -130,13 +118,13 @@ func (c censor) addEvent(batch driver.Batch, record *kgo.Record) error {
 		replayFor = e.Replay.Processor
 	}
 	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor,
-		uint32(record.Partition), uint64(record.Offset), uint32(len(e.Payload)), string(kept), headers.String(), payload); err != nil {
+		uint32(record.Partition), uint64(record.Offset), uint32(len(e.Payload)), string(kept), &batch.headers, payload); err != nil {
 		return err
 	}
 	return damaged(fault)
 }
 
-func (c censor) addDeadLetter(batch driver.Batch, record *kgo.Record) error {
+func (c censor) addDeadLetter(batch *rows, record *kgo.Record) error {
 	d := schemas.DeadLetter{At: record.Timestamp}
 	// A letter has headers even if its payload is empty.
 	removed := record.Value == nil && len(record.Headers) == 0
@@ -146,7 +134,7 @@ func (c censor) addDeadLetter(batch driver.Batch, record *kgo.Record) error {
 			return damaged(err)
 		}
 	}
-	if err := checkTime(d.At); err != nil {
+	if err := batch.checkTime(d.At); err != nil {
 		return err
 	}
 	var resolvedAt *time.Time
@@ -159,23 +147,23 @@ func (c censor) addDeadLetter(batch driver.Batch, record *kgo.Record) error {
 		string(d.Status), uint32(d.Attempts), string(d.ErrorClass), d.Error, resolvedAt, d.ResolvedBy, string(kept), payload, removed, uint64(record.Offset))
 }
 
-func addReconcileRun(batch driver.Batch, record *kgo.Record) error {
+func addReconcileRun(batch *rows, record *kgo.Record) error {
 	run, err := schemas.ParseReconcileRun(record)
 	if err != nil {
 		return damaged(err)
 	}
-	if err := checkTime(run.StartedAt); err != nil {
+	if err := batch.checkTime(run.StartedAt); err != nil {
 		return err
 	}
 	return batch.AppendStruct(&run)
 }
 
-func addChange(batch driver.Batch, record *kgo.Record) error {
+func addChange(batch *rows, record *kgo.Record) error {
 	c, err := schemas.ParseChange(record)
 	if err != nil {
 		return damaged(err)
 	}
-	if err := checkTime(c.At); err != nil {
+	if err := batch.checkTime(c.At); err != nil {
 		return err
 	}
 	return batch.Append(c.At, string(c.Kind), c.Source, c.Processor, c.Actor, c.Host, c.Detail, c.Version, c.ConfigHash)

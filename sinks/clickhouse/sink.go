@@ -19,9 +19,11 @@ const (
 	reportEvery = 5 * time.Second
 	// firstTry is the most that a ClickHouse which does not answer adds to a start.
 	firstTry = 10 * time.Second
+	// describeEvery is how soon a new partition is noticed.
+	describeEvery = 30 * time.Second
 )
 
-// Sink is the role that writes ClickHouse. One replica is active at a time.
+// Sink is the role that writes ClickHouse. Its replicas share the shards of the topics.
 type Sink struct {
 	db      *DB
 	cluster *kafka.Cluster
@@ -33,6 +35,8 @@ type Sink struct {
 	tried     atomic.Bool
 	// step is called after each step of a batch, so that tests can stop the sink there.
 	step func(name string) error
+	// These are the constants, except in tests.
+	describeEvery, patience time.Duration
 }
 
 // New prepares a sink. secretFields has an entry for each configured source, with the fields that
@@ -48,7 +52,7 @@ func New(cfg Config, secretFields map[string][]string, cluster *kafka.Cluster, l
 	}
 	return &Sink{
 		db: db, cluster: cluster, tables: allTables(cluster.Topics, censor), log: log, metrics: newMetrics(registerer),
-		step: func(string) error { return nil },
+		step: func(string) error { return nil }, describeEvery: describeEvery, patience: patience,
 	}, nil
 }
 
@@ -68,31 +72,83 @@ func (s *Sink) Run(ctx context.Context) error {
 	_ = s.migrate(first) // each writer tries again, and reports why it cannot
 	cancel()
 	s.tried.Store(true)
-	return s.cluster.Own(ctx, schemas.SinkJob, func(ctx context.Context, member *kafka.Member) error {
-		var writers sync.WaitGroup
-		defer writers.Wait()
-		defer s.metrics.lag.Reset()
-		progresses := make([]progress, len(s.tables))
-		for i, t := range s.tables {
-			writers.Go(func() { s.keepWriting(ctx, t, &progresses[i]) })
-		}
-		for reports := 1; kafka.Sleep(ctx, kafka.Backoff(reports, 250*time.Millisecond, reportEvery)); reports++ {
-			s.publish(ctx, member, progresses)
-		}
-		return nil
-	})
+	return s.cluster.Share(ctx, schemas.SinkJob, schemas.SinkShards, s.work)
 }
 
-func (s *Sink) keepWriting(ctx context.Context, t table, p *progress) {
+// duty is one shard of one table.
+type duty struct {
+	table
+	shard int32
+	// partitions is how many the whole topic has, at least.
+	partitions int32
+	progress   progress
+}
+
+// work writes one part of the job, until ctx ends or a topic changes. The job has a part for each shard
+// of the events topic, which includes the same shard of each other topic.
+func (s *Sink) work(ctx context.Context, member *kafka.Member, part int32) error {
+	topics := map[string]kafka.Topic{}
+	if _, err := s.describe(ctx, topics); topics[s.cluster.Topics.Events()].Partitions == 0 {
+		return err
+	}
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	defer s.metrics.lag.set(part, nil)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	duties := s.duties(topics, part)
+	for _, d := range duties {
+		writers.Go(func() { s.keepWriting(ctx, d) })
+	}
+	writers.Go(func() {
+		defer cancel()
+		for changed := false; !changed && kafka.Sleep(ctx, s.describeEvery); {
+			changed, _ = s.describe(ctx, topics) // a writer reports why it cannot read
+		}
+	})
+	for reports := 1; kafka.Sleep(ctx, kafka.Backoff(reports, 250*time.Millisecond, reportEvery)); reports++ {
+		s.publish(ctx, member, part, duties)
+	}
+	return nil
+}
+
+// describe brings topics up to date, as far as Kafka answers, and reports whether one is new, was made
+// again or has grown.
+func (s *Sink) describe(ctx context.Context, topics map[string]kafka.Topic) (changed bool, err error) {
+	for _, t := range s.tables {
+		now, failure := s.cluster.Describe(ctx, t.topic)
+		if was := topics[t.topic]; failure == nil && (now.ID != was.ID || now.Partitions > was.Partitions) {
+			topics[t.topic], changed = now, true
+		}
+		err = errors.Join(err, failure)
+	}
+	return changed, err
+}
+
+// duties lists a part's shards. Those of a topic that has more than the events topic go round the parts.
+func (s *Sink) duties(topics map[string]kafka.Topic, part int32) (duties []*duty) {
+	parts := schemas.SinkShards(topics[s.cluster.Topics.Events()].Partitions)
+	for _, t := range s.tables {
+		partitions := topics[t.topic].Partitions
+		for shard := range schemas.SinkShards(partitions) {
+			if shard%parts == part {
+				duties = append(duties, &duty{table: t, shard: shard, partitions: partitions})
+			}
+		}
+	}
+	return duties
+}
+
+func (s *Sink) keepWriting(ctx context.Context, d *duty) {
 	for fails := 1; ; fails++ {
 		began := time.Now()
-		err := (&writer{Sink: s, table: t, progress: p}).run(ctx)
+		err := (&writer{Sink: s, duty: d}).run(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		s.metrics.failures.WithLabelValues(t.name).Inc()
-		if p.fail(err) {
-			s.log.Error("the sink cannot write, and keeps trying: the records wait in Kafka", "table", t.name, "error", err)
+		s.metrics.failures.WithLabelValues(d.name).Inc()
+		if d.progress.fail(err) {
+			s.log.Error("the sink cannot write, and keeps trying: the records wait in Kafka", "table", d.name, "shard", d.shard, "error", err)
 		}
 		if time.Since(began) > time.Minute {
 			fails = 1
@@ -108,17 +164,21 @@ func (s *Sink) migrate(ctx context.Context) error {
 	return s.db.Migrate(ctx)
 }
 
-func (s *Sink) publish(ctx context.Context, member *kafka.Member, progresses []progress) {
+func (s *Sink) publish(ctx context.Context, member *kafka.Member, part int32, duties []*duty) {
 	var offsets []kafka.Offset
-	now := time.Now()
-	for i, t := range s.tables {
-		commits, status := progresses[i].commits(t.topic, now)
+	now, lags := time.Now(), map[string]time.Duration{}
+	for _, d := range duties {
+		commits, status := d.progress.commits(d.topic, d.first(), now)
 		offsets = append(offsets, commits...)
-		lag := 0.0
+		var lag time.Duration
 		if !status.OldestWaiting.IsZero() {
-			lag = now.Sub(status.OldestWaiting).Seconds()
+			lag = now.Sub(status.OldestWaiting)
 		}
-		s.metrics.lag.WithLabelValues(t.name).Set(lag)
+		lags[d.name] = max(lags[d.name], lag)
+	}
+	s.metrics.lag.set(part, lags)
+	if len(offsets) == 0 {
+		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, reportEvery)
 	defer cancel()

@@ -70,7 +70,7 @@ func TestTwoSinksThatBothThinkTheyOwnTheJobCountOnce(t *testing.T) {
 		s := f.sink()
 		t.Cleanup(func() { _ = s.db.Close() })
 		for _, table := range s.tables {
-			writers.Go(func() { s.keepWriting(t.Context(), table, &progress{}) })
+			writers.Go(func() { s.keepWriting(t.Context(), &duty{table: table}) })
 		}
 	}
 	for round := range 3 {

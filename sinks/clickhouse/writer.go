@@ -2,43 +2,49 @@ package clickhouse
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/internal/kafka"
 )
 
 const (
-	// writeTimeout is far above what a batch takes, and far below the deduplication window.
+	// writeTimeout is far above what a batch takes.
 	writeTimeout = 2 * time.Minute
 	// idleAfter is the silence after which the last batch is marked as done.
 	idleAfter = 5 * time.Second
-	// describeEvery is how soon a new partition is noticed.
-	describeEvery = 30 * time.Second
 )
 
-// writer copies one topic to one table until anything fails. The next writer then starts from what
+// writer copies one shard of a topic to one table until anything fails. The next writer then starts from what
 // ClickHouse holds, so that an error and a crash have one and the same cure.
 type writer struct {
 	*Sink
-	table
-	progress *progress
+	*duty
 
-	described kafka.Topic
-	// stream holds the topic's ID, so that a topic that is made again is read from its start.
-	stream string
-	last   claim
+	// inserts is where batches are sent.
+	inserts *DB
+	spare   spare
+	// whole is the stream of the whole topic, and stream the one in use: a shard's own if sharded.
+	whole, stream string
+	sharded       bool
+	last          claim
+	window        window
 }
 
-func (w *writer) run(ctx context.Context) error {
+func (w *writer) run(ctx context.Context) (err error) {
+	if w.inserts, err = w.db.forBatches(); err != nil {
+		return err
+	}
+	defer w.inserts.Close()
+	w.spare = make(spare, 2) // one batch is encoded while another is sent
 	from, err := w.recover(ctx)
 	if err != nil {
 		return err
 	}
-	reader, err := newReader(w.cluster, w.table, from)
+	reader, err := newReader(w.cluster, w.table, w.first(), from)
 	if err != nil {
 		return err
 	}
@@ -64,15 +70,30 @@ func (w *writer) run(ctx context.Context) error {
 }
 
 func (w *writer) read(ctx context.Context, reader *reader, batches chan<- *batch) error {
-	for described := time.Now(); ; {
-		starts := slices.Clone(reader.next)
-		records, err := reader.gather(ctx, idleAfter)
+	for wasHeld := false; ; {
+		held, err := w.held(ctx)
 		if err != nil {
 			return err
+		}
+		if held && !wasHeld {
+			w.log.Warn("the sink waits for a shard that has not finished its batch", "table", w.name, "shard", w.shard)
+		}
+		wasHeld = held
+		began, starts := time.Now(), slices.Clone(reader.next)
+		// A writer that is held still marks its own batch as done, or two could wait for each other.
+		var records []*kgo.Record
+		if !held {
+			if records, err = reader.gather(ctx, idleAfter); err != nil {
+				return err
+			}
 		}
 		b, err := w.encode(ctx, starts, slices.Clone(reader.next), records)
 		if err != nil {
 			return err
+		}
+		rest := w.pace(b.blocks)
+		if held {
+			rest = time.Second
 		}
 		select {
 		case batches <- b:
@@ -80,13 +101,8 @@ func (w *writer) read(ctx context.Context, reader *reader, batches chan<- *batch
 			b.release()
 			return ctx.Err()
 		}
-		if time.Since(described) > describeEvery {
-			described = time.Now()
-			if now, err := w.cluster.Describe(ctx, w.topic); err != nil {
-				return err
-			} else if now.ID != w.described.ID || now.Partitions != w.described.Partitions {
-				return fmt.Errorf("topic %s was made again, or has new partitions", w.topic)
-			}
+		if !kafka.Sleep(ctx, rest-time.Since(began)) {
+			return ctx.Err()
 		}
 	}
 }
@@ -107,12 +123,14 @@ func (w *writer) write(ctx context.Context, b *batch) error {
 		}
 	}
 	if w.progress.stored(b.ends) {
-		w.log.Info("the sink is writing again", "table", w.name)
+		w.log.Info("the sink is writing again", "table", w.name, "shard", w.shard)
 	}
 	return nil
 }
 
 func (w *writer) claim(ctx context.Context, starts, ends []int64) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	next := claim{number: w.last.number + 1, starts: starts, ends: ends}
 	if err := w.db.claimAfter(ctx, w.stream, w.last, next); err != nil {
 		return err

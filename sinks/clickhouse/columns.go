@@ -1,0 +1,79 @@
+package clickhouse
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// rows is an insert that is being filled.
+type rows struct {
+	driver.Batch
+	// days has each day that a row is of.
+	days    map[int64]struct{}
+	headers []byte
+
+	spare spare
+	texts []*column.String
+}
+
+// spare holds the text columns of a writer's finished inserts.
+type spare chan []*column.String
+
+// take returns nil if there are none.
+func (s spare) take() []*column.String {
+	select {
+	case texts := <-s:
+		return texts
+	default:
+		return nil
+	}
+}
+
+// newRows gives the insert's text columns the memory of an earlier one's. The client makes them anew for
+// each insert, and growing them again would be half of the sink's work.
+func newRows(insert driver.Batch, spare spare, records []*kgo.Record) *rows {
+	r := &rows{Batch: insert, days: map[int64]struct{}{}, spare: spare}
+	used := spare.take()
+	for _, c := range insert.Columns() {
+		text, ok := c.(*column.String)
+		if !ok {
+			continue
+		}
+		if n := len(r.texts); n < len(used) {
+			*text = *used[n]
+		} else if text.Name() == "payload" {
+			size := 0
+			for _, record := range records {
+				size += len(record.Value)
+			}
+			// The client has no other way to reserve. The next batch may be a little larger.
+			_ = text.AppendRow(make([]byte, size+size/8)) // it takes any bytes
+		}
+		text.Reset()
+		r.texts = append(r.texts, text)
+	}
+	return r
+}
+
+// recycle hands on the memory of an insert that was sent or aborted.
+func (r *rows) recycle() {
+	select {
+	case r.spare <- r.texts:
+	default:
+	}
+}
+
+// checkTime notes the day of a row. It refuses a time that would wrap round in a date, or that a TTL would
+// delete at once.
+func (r *rows) checkTime(t time.Time) error {
+	const year2000, year2080 = 946684800, 3471292800
+	if seconds := t.Unix(); seconds < year2000 || seconds > year2080 {
+		return damaged(fmt.Errorf("a row's time is in the year %d", t.Year()))
+	}
+	r.days[t.UnixMilli()/day.Milliseconds()] = struct{}{}
+	return nil
+}

@@ -1,0 +1,97 @@
+package clickhouse
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/hookline/hookline/internal/harness"
+)
+
+func TestTopicsMayGrowUnderARunningSink(t *testing.T) {
+	t.Parallel()
+	f := newWideFixture(t, 12)
+	s := f.sink()
+	s.describeEvery = 500 * time.Millisecond
+	f.run(s)
+	f.traffic("a", 60)
+	f.awaitExactly(60)
+	f.await("SELECT count() FROM sink_batches WHERE stream LIKE '%shard%'", "0")
+
+	// The attempts come to have more shards than the job has parts.
+	for topic, partitions := range map[string]int{f.cluster.Topics.Events(): 24, f.cluster.Topics.Attempts(): 30} {
+		grown, err := f.cluster.Admin.UpdatePartitions(t.Context(), partitions, topic)
+		f.ok(errors.Join(err, grown.Error()))
+		harness.Eventually(t, "the producer to know the new partitions", func() bool {
+			f.cluster.Shared.ForceMetadataRefresh()
+			leader, _, _ := f.cluster.Shared.PartitionLeader(topic, int32(partitions-1))
+			return leader >= 0
+		})
+	}
+	f.traffic("b", 90)
+	f.awaitExactly(150)
+	f.await("SELECT max(kafka_partition) >= 12 FROM events", "1")
+	f.await("SELECT count() FROM sink_batches FINAL WHERE stream LIKE '%.attempts/%shard%' AND arraySum(ends) > 0", "3")
+	f.await("SELECT count() FROM sink_gaps", "0")
+}
+
+// wholeWriter has claimed all that the table's topic holds in one stream, as a sink without shards does.
+func (f *fixture) wholeWriter(s *Sink, t table) (*writer, *batch) {
+	ctx := f.t.Context()
+	described, err := f.cluster.Describe(ctx, t.topic)
+	f.ok(err)
+	w := &writer{Sink: s, duty: &duty{table: t}, inserts: f.db, stream: t.topic + "/" + described.ID}
+	from, err := w.catchUp(ctx, nil)
+	f.ok(err)
+	reader, err := newReader(f.cluster, t, 0, from)
+	f.ok(err)
+	defer reader.client.Close()
+	records, err := reader.gather(ctx, harness.Patience)
+	f.ok(err)
+	b, err := w.encode(ctx, from, reader.next, records)
+	f.ok(err)
+	f.t.Cleanup(b.release)
+	f.ok(w.claim(ctx, b.starts, b.ends))
+	return w, b
+}
+
+func TestAClaimOverAllPartitionsCarriesOverAndItsSinkIsFenced(t *testing.T) {
+	t.Parallel()
+	for _, inserted := range []bool{false, true} {
+		t.Run(fmt.Sprint("inserted=", inserted), func(t *testing.T) {
+			t.Parallel()
+			f := newWideFixture(t, 36)
+			f.ok(f.db.Migrate(t.Context()))
+			f.traffic("a", 90)
+			old := f.sink()
+			t.Cleanup(func() { _ = old.db.Close() })
+			frozen := map[*writer]*batch{}
+			for _, table := range old.tables[:3] {
+				w, b := f.wholeWriter(old, table)
+				if frozen[w] = b; inserted {
+					f.ok(w.store(t.Context(), b))
+				}
+			}
+			f.traffic("b", 90)
+			f.run(f.sink())
+			f.awaitExactly(180)
+
+			for w, b := range frozen {
+				if !inserted {
+					f.ok(w.store(t.Context(), b))
+				}
+				if err := w.claim(t.Context(), b.ends, b.ends); !errors.Is(err, errOvertaken) {
+					t.Errorf("its next claim gave %v", err)
+				}
+				// A sink without shards does not start on a claim with more ends than the topic has partitions.
+				f.ok(w.follow(t.Context(), w.stream))
+				if _, err := w.catchUp(t.Context(), nil); err == nil || len(w.last.ends) <= 4096 {
+					t.Errorf("it started again on a claim of %d ends: %v", len(w.last.ends), err)
+				}
+			}
+			f.awaitExactly(180)
+			f.await("SELECT count() FROM sink_gaps", "0")
+		})
+	}
+}
