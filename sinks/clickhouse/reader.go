@@ -15,9 +15,9 @@ const (
 	// linger keeps rows within a second of their records, at two parts a second, which ClickHouse
 	// merges with ease.
 	linger = 500 * time.Millisecond
-	// batchBytes is about 7,000 Stripe events or 150,000 attempts: enough to dwarf the cost of a claim.
+	// batchBytes is about 9,000 Stripe events or 200,000 attempts: enough to dwarf the cost of a claim.
 	// A batch goes over it by one record at most.
-	batchBytes = 24 << 20
+	batchBytes = 32 << 20
 	// recordOverhead is what a decoded record and its headers take beside its value.
 	recordOverhead = 1 << 10
 )

@@ -20,7 +20,7 @@ import (
 const (
 	// wholeLife is an insert's life in a topic of one shard: it waits for the batch before it, and then is written.
 	wholeLife = 2 * writeTimeout
-	// shardLife allows a table 166 blocks a second, or 4 GB of records.
+	// shardLife allows a table 166 blocks a second, or 5 GB of records.
 	shardLife = 45 * time.Second
 	// lifeMargin covers the 5 s that the driver adds to the server's limit, and the server's own delay in noticing.
 	lifeMargin = 15 * time.Second
