@@ -34,9 +34,9 @@ type partition struct {
 	core  *core.Core
 	// durable is the position of the last checkpoint known to be committed, and pending is one that
 	// is not known to be.
-	durable  schemas.Position
-	pending  *core.Checkpoint
-	sealedAt time.Time
+	durable               schemas.Position
+	pending               *core.Checkpoint
+	sealedAt, committedAt time.Time
 	// shown is the standing as of the durable checkpoint, and sealedAs that of the pending one.
 	shown, sealedAs standing
 	calls           calls

@@ -202,8 +202,12 @@ func (p *partition) checkpointDue() (due time.Time, needed bool) {
 	switch need := p.core.Need(); {
 	case need == core.NeedNow, p.calls.trial.stage == trialJudged, p.output.careful > 0 && len(p.output.unwritten) > 0:
 		return p.sealedAt, true
-	case need == core.NeedSoon && p.Handler == nil && p.end-p.core.Position().Next > backlogEvents:
-		return p.sealedAt.Add(catchUpEvery), true
+	case need == core.NeedSoon && p.Handler == nil:
+		// From the end of the last commit: no output is written during one, however long it takes.
+		if p.end-p.core.Position().Next > backlogEvents {
+			return p.committedAt.Add(catchUpEvery), true
+		}
+		return p.committedAt.Add(checkpointEvery), true
 	case need == core.NeedSoon:
 		return p.sealedAt.Add(checkpointEvery), true
 	case need == core.NeedPosition:
@@ -228,7 +232,7 @@ func (p *partition) seal(now time.Time, clean bool) error {
 // committed follows the commit of the pending checkpoint, once the cache holds it.
 func (p *partition) committed(now time.Time) error {
 	checkpoint := p.pending
-	p.pending, p.durable, p.shown = nil, checkpoint.Position, p.sealedAs
+	p.pending, p.durable, p.shown, p.committedAt = nil, checkpoint.Position, p.sealedAs, now
 	p.output.committed()
 	if p.calls.trial.stage == trialSealed {
 		p.endTrial()

@@ -78,9 +78,12 @@ type Core struct {
 	guard guard
 }
 
-// Reading stops while this many objects are ready for a first call, so that a backlog stays plain
-// lag and is not copied into the state.
-const readAhead = 16
+// Reading stops while this many objects, or about this many bytes, are ready for a first call, so that
+// a backlog stays plain lag and is not copied into the state.
+const (
+	readAhead      = 16
+	readAheadBytes = 256 << 10
+)
 
 // maxBlocked bounds the calls that wait for one checkpoint. At 10 ms a commit, it lets 100,000 a second through.
 const maxBlocked = 1024
@@ -88,6 +91,10 @@ const maxBlocked = 1024
 // WantsInput reports whether the driver should go on reading.
 func (c *Core) WantsInput() bool {
 	ahead := c.ready[Fresh].len()
+	// A transactional call takes no time, so it gains nothing from events that stand ready.
+	if ahead > 0 && (c.rules.Transactional || ahead*int(c.ready[Fresh].peek().charge) >= readAheadBytes) {
+		return false
+	}
 	if c.guard.watching {
 		ahead += c.blocked.len() // each would be a suspect
 	}

@@ -266,3 +266,16 @@ func TestACrowdOfWaitingEventsComesOutInOrderAndLeavesNoMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestABacklogOfLargeEventsIsNotCopiedIntoTheState(t *testing.T) {
+	for _, transactional := range []bool{false, true} {
+		s := newScript(t, func(r *Rules) { r.Transactional = transactional })
+		for n := range readAhead {
+			s.add(fmt.Sprint(n), fmt.Sprint(n), 1, func(e *schemas.Event) { e.Payload = make([]byte, 100<<10) })
+		}
+		s.read()
+		if events, bytes, _ := s.core.Waiting(); events == 0 || bytes > 2*readAheadBytes || transactional && events > 1 {
+			t.Errorf("transactional %v: %d events of %d bytes were read ahead", transactional, events, bytes)
+		}
+	}
+}
