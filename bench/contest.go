@@ -22,6 +22,13 @@ type contender struct {
 // contest lists hookline first, and then its peers. All give the same figures.
 type contest []contender
 
+// warmed follows a run that is not timed. A new broker's JIT takes up to half of a core for a while,
+// which would count against whoever goes first.
+func (c contest) warmed(ctx context.Context) (contest, error) {
+	_, err := c[0].run(ctx)
+	return c, err
+}
+
 func (c contest) run(ctx context.Context, title string, runs int) error {
 	results := make([][][]figure, len(c))
 	for n := range runs {

@@ -22,16 +22,13 @@ func dedupRow(count int, source bodies) func(context.Context, *lab) (contest, er
 			return nil, err
 		}
 		b := backlog{count: l.scaled(count), objects: 100_000, duplicates: .05, stale: .05, bodies: all}
-		if b.count > 10_000_000 { // one run of Kafka Streams takes half of a row's time
-			l.runs = cmp.Or(l.runs, 1)
-		}
 		want, err := b.write(ctx, l)
 		if err != nil {
 			return nil, err
 		}
 		events := l.cluster.Topics.Events()
 		d := drain{lab: l, want: want, output: events + ".out"}
-		return contest{
+		contenders := contest{
 			{"hookline", func(ctx context.Context) ([]figure, error) {
 				return d.run(ctx, l.cluster.Topics.Attempts(), hooklineOutcomes, func() (*program, error) {
 					return l.copier(l.unique("copy"), d.output)
@@ -42,7 +39,12 @@ func dedupRow(count int, source bodies) func(context.Context, *lab) (contest, er
 					return l.streams(ctx, l.unique("streams"), b.count)
 				})
 			}},
-		}, nil
+		}
+		if b.count > 10_000_000 { // one run of Kafka Streams takes half of a row's time, and the broker is warm long before the clock starts
+			l.runs = cmp.Or(l.runs, 1)
+			return contenders, nil
+		}
+		return contenders.warmed(ctx)
 	}
 }
 

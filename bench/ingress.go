@@ -24,6 +24,9 @@ func ingressRow(count int, source bodies) func(context.Context, *lab) (contest, 
 			return nil, err
 		}
 		bare, err := l.bare(ctx, 2*time.Millisecond)
+		if err != nil {
+			return nil, err
+		}
 		server := func(name string, start func(listen string) (*program, error)) contender {
 			return contender{name, func(ctx context.Context) ([]figure, error) { return b.at(ctx, start) }}
 		}
@@ -34,7 +37,7 @@ func ingressRow(count int, source bodies) func(context.Context, *lab) (contest, 
 					bento, "-c", filepath.Join(l.shared, "baselines", "bento.yaml"))
 			}),
 			server("bare", bare),
-		}, err
+		}.warmed(ctx)
 	}
 }
 
