@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/harness/fakeapi"
@@ -125,6 +126,33 @@ func TestARunCoversFromTheFirstWebhookToTheLagAndOverlapsTheLast(t *testing.T) {
 	stripe.Add(paid("late", time.Now().Add(-20*time.Minute)))
 	r.wantRun(Request{}, 1, 0, 1)
 	r.wantRecovered("late missed")
+}
+
+func TestTheFirstWebhookIsFoundWhereTheSinkIsBehind(t *testing.T) {
+	r, _ := stripeRig(t, true, "")
+	topic, first := r.cluster.Topics.Events(), hourAgo.Add(-day)
+	record := (&schemas.Event{Source: "s", ID: "evt_uncopied", Origin: schemas.OriginWebhook, ReceivedAt: first}).Record(topic)
+	record.Timestamp = first
+	r.check(r.cluster.Write(t.Context(), record))
+	r.receive(schemas.Event{ID: "evt_had", ReceivedAt: hourAgo.Add(-time.Hour)})
+
+	want := func(when string, want time.Time) {
+		if got, err := r.firstReceived(t.Context()); err != nil || !got.Equal(want) {
+			t.Errorf("%s: got %v, %v; want %v", when, got, err, want)
+		}
+	}
+	sinkAt := func(offset int64) {
+		var offsets kadm.Offsets
+		offsets.AddOffset(topic, record.Partition, offset, -1)
+		harness.Eventually(t, "the commit", func() bool {
+			return r.cluster.Admin.CommitAllOffsets(t.Context(), r.cluster.Topics.JobGroup(schemas.SinkJob), offsets) == nil
+		})
+	}
+	want("with no position", first)
+	sinkAt(record.Offset)
+	want("with the sink just before it", first)
+	sinkAt(record.Offset + 1)
+	want("what the sink has copied is not searched", hourAgo.Add(-time.Hour))
 }
 
 func TestWithClickHouseDownEverythingSinceTheFirstWebhookIsWritten(t *testing.T) {

@@ -97,34 +97,42 @@ func (s *Source) receivedTypes(ctx context.Context) (types []string) {
 
 // firstReceived is when the source's first webhook was stored, or the zero time.
 func (s *Source) firstReceived(ctx context.Context) (time.Time, error) {
+	// One shard of the sink can be days behind another, so the table's first may not be the topic's.
+	// Its position is read first: all that lies below that is in the answer.
+	sink, _ := s.cluster.Admin.FetchOffsets(ctx, s.cluster.Topics.JobGroup(schemas.SinkJob)) // without it, more is searched
 	asking, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var first time.Time
 	var count uint64
 	row := s.db.QueryRow(asking, "SELECT min(received_at), count() FROM events WHERE source = ? AND origin = 'webhook'", s.name)
-	// A sink that is catching up may have reached a later event first, in another partition.
 	if row.Scan(&first, &count) == nil && count > 0 {
 		before, err := s.cluster.OffsetsAt(ctx, s.cluster.Topics.Events(), first)
-		if err != nil || time.Since(first) > time.Hour {
+		if err != nil {
 			return first, err
 		}
-		return s.firstInTopic(ctx, first, before)
+		copied := make([]int64, len(before))
+		for p := range copied {
+			offset, _ := sink.Lookup(s.cluster.Topics.Events(), int32(p))
+			copied[p] = offset.At
+		}
+		return s.firstInTopic(ctx, first, copied, before)
 	}
 	ends, err := s.cluster.Ends(ctx, s.cluster.Topics.Events())
 	if err != nil {
 		return time.Time{}, err
 	}
-	return s.firstInTopic(ctx, time.Time{}, ends)
+	s.searched = append(s.searched, make([]int64, max(len(ends)-len(s.searched), 0))...)
+	return s.firstInTopic(ctx, time.Time{}, s.searched, ends)
 }
 
-// firstInTopic looks for an earlier webhook than first, below the offsets ends.
-func (s *Source) firstInTopic(ctx context.Context, first time.Time, ends []int64) (time.Time, error) {
-	s.searched = append(s.searched, make([]int64, max(len(ends)-len(s.searched), 0))...)
+// firstInTopic looks for an earlier webhook than first, between the offsets from and ends. It moves
+// from past the records that are not the source's webhooks.
+func (s *Source) firstInTopic(ctx context.Context, first time.Time, from, ends []int64) (time.Time, error) {
 	for p := range ends {
 		one := make([]int64, len(ends))
 		one[p] = ends[p]
 		searched := ends[p]
-		for record, err := range s.cluster.ScanRange(ctx, s.cluster.Topics.Events(), s.searched, one) {
+		for record, err := range s.cluster.ScanRange(ctx, s.cluster.Topics.Events(), from, one) {
 			if err != nil {
 				return first, fmt.Errorf("find when the source first received: %w", err)
 			}
@@ -139,7 +147,7 @@ func (s *Source) firstInTopic(ctx context.Context, first time.Time, ends []int64
 				break
 			}
 		}
-		s.searched[p] = searched
+		from[p] = searched
 	}
 	return first, nil
 }
