@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/user"
-	"runtime/debug"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -21,9 +19,6 @@ func (a *app) operate(run func(cmd *cobra.Command, o *ops.Ops, args []string) er
 			return err
 		}
 		defer cluster.Close()
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(100) // main's choice is for the roles; these commands hold batches of payloads
-		}
 		o := ops.New(cluster, cfg.Processors.Engines())
 		defer o.Close()
 		return run(cmd, o, args)
