@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"text/tabwriter"
+	"time"
 )
 
 // figure is one thing measured in a run.
@@ -22,11 +23,15 @@ type contender struct {
 // contest lists hookline first, and then its peers. All give the same figures.
 type contest []contender
 
-// warmed follows a run that is not timed. A new broker's JIT takes up to half of a core for a while,
+// warmed follows half a minute of runs that are not timed. A new broker's JIT takes up to half of a core for a while,
 // which would count against whoever goes first.
 func (c contest) warmed(ctx context.Context) (contest, error) {
-	_, err := c[0].run(ctx)
-	return c, err
+	for began := time.Now(); time.Since(began) < 30*time.Second; {
+		if _, err := c[0].run(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
 }
 
 func (c contest) run(ctx context.Context, title string, runs int) error {

@@ -7,13 +7,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"golang.org/x/sync/errgroup"
 )
 
 // warmUp has a server, and the broker's JIT, take some requests that are not timed.
@@ -52,33 +52,38 @@ func answerTimeRow(ctx context.Context, l *lab) (contest, error) {
 		return nil, err
 	}
 	// steady gives the timings of the real requests.
-	steady := func(ctx context.Context, p *program, address string, secrets ...string) (timings []timing, err error) {
+	steady := func(ctx context.Context, p *program, address string, forge bool) (timings []timing, err error) {
 		defer p.end()
 		if err := warmUp(ctx, bodies, address, 4*rate, 2*rate); err != nil {
 			return nil, err
 		}
-		volleys := make([]*volley, len(secrets))
-		for i, secret := range secrets {
-			if volleys[i], err = stripeVolley(bodies, address, secret, l.scaled(8*rate)); err != nil {
+		v, err := stripeVolley(bodies, address, signingSecret, l.scaled(8*rate))
+		if err != nil {
+			return nil, err
+		}
+		step := 1
+		if v.rate = rate; forge {
+			forged, err := stripeVolley(bodies, address, "whsec_forged", len(v.requests))
+			if err != nil {
 				return nil, err
 			}
-			volleys[i].rate = rate
+			v.mix(forged)
+			step = 2
 		}
+		runtime.GC() // of what signing left, and not while the clock runs
 		l.profile(ctx, p, 3)
-		var forgers errgroup.Group
-		for _, forged := range volleys[1:] {
-			forged.status = http.StatusUnauthorized
-			forgers.Go(func() error { _, err := forged.send(ctx); return err })
+		all, err := v.send(ctx)
+		for i := 0; i < len(all); i += step {
+			timings = append(timings, all[i])
 		}
-		timings, err = volleys[0].send(ctx)
-		return timings, errors.Join(err, forgers.Wait())
+		return timings, err
 	}
-	alone := func(ctx context.Context, start func(string) (*program, error), secrets ...string) ([]timing, error) {
+	alone := func(ctx context.Context, start func(string) (*program, error), forge bool) ([]timing, error) {
 		p, address, err := listening(ctx, start)
 		if err != nil {
 			return nil, err
 		}
-		return steady(ctx, p, address, secrets...)
+		return steady(ctx, p, address, forge)
 	}
 	stalled := func(ctx context.Context) ([]timing, error) {
 		var calls atomic.Int64
@@ -92,7 +97,7 @@ func answerTimeRow(ctx context.Context, l *lab) (contest, error) {
 		if err != nil {
 			return nil, err
 		}
-		timings, err := steady(ctx, p, address, signingSecret)
+		timings, err := steady(ctx, p, address, false)
 		if err == nil && calls.Load() == 0 {
 			err = errors.New("the handler was never called")
 		}
@@ -106,22 +111,22 @@ func answerTimeRow(ctx context.Context, l *lab) (contest, error) {
 	}
 	return contest{
 		{"hookline", func(ctx context.Context) ([]figure, error) {
-			plain, err1 := alone(ctx, l.ingress, signingSecret)
+			plain, err1 := alone(ctx, l.ingress, false)
 			held, err2 := stalled(ctx)
-			forged, err3 := alone(ctx, l.ingress, signingSecret, "whsec_forged")
+			forged, err3 := alone(ctx, l.ingress, true)
 			if err := errors.Join(err1, err2, err3); err != nil {
 				return nil, err
 			}
 			return figures(plain, held, forged), nil
 		}},
 		{"bare", func(ctx context.Context) ([]figure, error) {
-			plain, err := alone(ctx, bare, signingSecret)
+			plain, err := alone(ctx, bare, false)
 			if err != nil {
 				return nil, err
 			}
 			return figures(plain, plain, plain), nil
 		}},
-	}, nil
+	}.warmed(ctx)
 }
 
 // callTimeRow times events from when their request is due until their handler has the body.

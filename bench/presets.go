@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"runtime"
 	"slices"
 	"strings"
@@ -152,7 +151,7 @@ func presetsRow(_ context.Context, l *lab) (contest, error) {
 			l.profile(ctx, server, 30)
 			stripe = nil
 			for _, p := range all {
-				own := &volley{address: address, status: http.StatusOK}
+				own := &volley{address: address}
 				padding := nearest(size - len(p.Sample(providers.Sample{}, "").Body))
 				for range count {
 					r := p.Sample(providers.Sample{}, p.URL("http://"+address))

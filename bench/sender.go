@@ -28,8 +28,8 @@ type volley struct {
 	requests [][]byte
 	// rate is how many leave each second, whatever the answers. At 0 they go as fast as they are answered.
 	rate int
-	// status is what each must be answered with.
-	status int
+	// forged is set if every second request is, and so must get 401. Any other must get 200.
+	forged bool
 }
 
 func (v *volley) add(source *providers.Source, r *providers.Request) error {
@@ -53,7 +53,7 @@ func stripeVolley(bodies [][]byte, address, secret string, count int) (*volley, 
 	if err != nil {
 		return nil, err
 	}
-	v, batch := &volley{address: address, status: http.StatusOK}, rand.Uint64()
+	v, batch := &volley{address: address}, rand.Uint64()
 	for i := range count {
 		event, err := backlog{bodies: bodies}.named(fmt.Sprintf("evt_%016x%08d", batch, i), rand.IntN(100_000), 0)
 		if err == nil {
@@ -64,6 +64,15 @@ func stripeVolley(bodies [][]byte, address, secret string, count int) (*volley, 
 		}
 	}
 	return v, nil
+}
+
+// mix puts a forged request after each real one, at twice the rate.
+func (v *volley) mix(forged *volley) {
+	var both [][]byte
+	for i, request := range v.requests {
+		both = append(both, request, forged.requests[i])
+	}
+	v.requests, v.rate, v.forged = both, 2*v.rate, true
 }
 
 // timing is when a request was due, and how long after that its answer came.
@@ -110,8 +119,12 @@ func (v *volley) post(conn net.Conn, next <-chan int, timings []timing) error {
 		if err != nil {
 			return err
 		}
+		want := http.StatusOK
+		if v.forged && i%2 == 1 {
+			want = http.StatusUnauthorized
+		}
 		_, err = io.Copy(io.Discard, answer.Body)
-		if err = errors.Join(err, answer.Body.Close()); err != nil || answer.StatusCode != v.status {
+		if err = errors.Join(err, answer.Body.Close()); err != nil || answer.StatusCode != want {
 			return errors.Join(err, fmt.Errorf("a request got %s", answer.Status))
 		}
 		timings[i].took = time.Since(timings[i].due)
