@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,6 +42,13 @@ const (
 	headerHTTP = "http"
 )
 
+// eventHeaders are those that [Event.Record] can write, the usual ones first.
+var eventHeaders = []string{
+	headerID, headerType, headerSource, headerKind, headerObject, headerDelivery, headerReceived, headerVersion, headerHTTP,
+	headerTenant, headerStage, headerFacet, headerOrigin, headerWindow, headerOccurred, headerSnapshot, headerThin,
+	headerReplay, headerReplayFor, headerReplayForce, headerReplayOf, headerReplayKey, headerReplayFirst,
+}
+
 // ErrNewerFormat marks a record from a later release. A reader must stop at it, not skip it.
 var ErrNewerFormat = errors.New("the record was written by a newer hookline: upgrade this one")
 
@@ -73,6 +81,13 @@ func (w *headerWriter) time(key string, value time.Time) {
 
 // Record encodes e for a topic. The record shares e's payload.
 func (e *Event) Record(topic string) *kgo.Record { return new(RecordBuffer).Encode(e, topic) }
+
+// Fills reports whether the record that e was parsed from can stand for [Event.Record]'s. Another
+// program's can have another key, or more headers.
+func (e *Event) Fills(record *kgo.Record) bool {
+	return record.Value != nil && bytes.Equal(record.Key, e.AppendKey(make([]byte, 0, 128))) &&
+		!slices.ContainsFunc(record.Headers, func(h kgo.RecordHeader) bool { return !slices.Contains(eventHeaders, h.Key) })
+}
 
 // RecordBuffer is the memory of one record, for a producer that uses it again.
 type RecordBuffer struct {

@@ -40,6 +40,8 @@ func (p *partition) admit(record *kgo.Record, now time.Time) error {
 		fault = fmt.Errorf("the event has %d bytes and only the first %d fit the topics: all of it is at offset %d of partition %d of topic %s",
 			size, p.maxPayload, record.Offset, record.Partition, record.Topic)
 	}
-	p.output.admitted, p.output.admittedIn = &event, record
+	if p.Handler == nil {
+		p.output.admitted, p.output.admittedIn = &event, record
+	}
 	return p.core.Admit(record.Offset, &event, fault, now)
 }

@@ -131,11 +131,15 @@ func (p *processor) spawn(call func()) {
 	select {
 	case p.idle <- call:
 	default:
-		go func() {
-			for open := true; open; call, open = <-p.idle {
-				call()
-			}
-		}()
+		go p.makeCalls(call)
+	}
+}
+
+// makeCalls holds nothing of a call while it waits for the next: a call holds its event's whole fetched batch.
+func (p *processor) makeCalls(first func()) {
+	first()
+	for call := range p.idle {
+		call()
 	}
 }
 

@@ -59,7 +59,7 @@ func (p *partition) emit(kind core.Kind, now time.Time) error {
 	}
 	var read *kgo.Record
 	if call.Event == p.output.admitted {
-		read, p.output.admitted = p.output.admittedIn, nil
+		read, p.output.admitted, p.output.admittedIn = p.output.admittedIn, nil, nil
 	}
 	record := p.Output.Record(call.Event, read, call.Stale)
 	if err := p.output.check(call.Event, record); err != nil {

@@ -3,8 +3,6 @@
 package kafkahandler
 
 import (
-	"bytes"
-
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/kafka"
@@ -31,8 +29,7 @@ func (c *Config) Validate() error {
 // the header "stale: true" on a stale event.
 func New(cfg Config) engine.Output {
 	return engine.Output{Topic: cfg.Topic, Record: func(event *schemas.Event, record *kgo.Record, stale bool) *kgo.Record {
-		// Another program's record can have another key, and an object's events must share one.
-		if record != nil && bytes.Equal(record.Key, event.AppendKey(make([]byte, 0, 128))) && record.Value != nil {
+		if record != nil && event.Fills(record) {
 			*record = kgo.Record{Topic: cfg.Topic, Key: record.Key, Value: record.Value, Headers: record.Headers}
 		} else {
 			record = event.Record(cfg.Topic)

@@ -19,7 +19,10 @@ func TestAnEventGivesTheSameRecordWhetherOrNotItWaited(t *testing.T) {
 	for name, change := range map[string]func(*kgo.Record){
 		"as the ingress wrote it":    func(*kgo.Record) {},
 		"with another program's key": func(r *kgo.Record) { r.Key = []byte("in_1") },
-		"with no value":              func(r *kgo.Record) { r.Value = nil },
+		"with another header": func(r *kgo.Record) {
+			r.Headers = append(r.Headers, kgo.RecordHeader{Key: "stale", Value: []byte("true")})
+		},
+		"with no value": func(r *kgo.Record) { r.Value = nil },
 	} {
 		for _, stale := range []bool{false, true} {
 			read := event.Record("events")

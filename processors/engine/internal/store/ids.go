@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"os"
 	"slices"
 	"sort"
 
@@ -159,6 +160,7 @@ func (s *idSet) flush(ids []seenID) error {
 		err = s.store.db.Ingest(context.Background(), []string{path})
 	}
 	if err != nil {
+		_ = os.Remove(path) // if it is still there
 		return err
 	}
 	s.runs, s.serial = append(s.runs, r), s.serial+1

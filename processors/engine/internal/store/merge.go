@@ -42,9 +42,6 @@ func (s *idSet) tend() error {
 	if m := s.merging; m != nil {
 		select {
 		case <-m.done:
-			if s.merging = nil; m.err != nil {
-				return m.err
-			}
 		default:
 			return nil
 		}
@@ -100,13 +97,17 @@ func mergeFrom(runs []*run) (first, size int) {
 }
 
 func (s *idSet) replace(m *merge) error {
+	defer s.stop() // which removes a file that Pebble has not taken
+	if m.err != nil {
+		return m.err
+	}
 	old := s.runs[m.first:][:m.count]
 	// The result has the first one's number, so it lies within the span too.
 	span := pebble.KeyRange{Start: old[0].prefix[:len(s.prefix)+8], End: old[len(old)-1].span().End}
 	var result []*run
 	var err error
 	if m.result.count == 0 {
-		err = errors.Join(os.Remove(m.path), s.store.db.Excise(context.Background(), span))
+		err = s.store.db.Excise(context.Background(), span)
 	} else {
 		_, err = s.store.db.IngestAndExcise(context.Background(), []string{m.path}, nil, nil, span)
 		result = []*run{m.result}
@@ -122,7 +123,7 @@ func (s *idSet) stop() {
 	if m := s.merging; m != nil {
 		m.cancel()
 		<-m.done
-		_ = os.Remove(m.path) // a failed merge has none
+		_ = os.Remove(m.path) // if it is still there
 		s.merging = nil
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
-	"os"
 	"slices"
 	"sort"
 
@@ -79,7 +78,8 @@ func (r *run) find(db *pebble.DB, identity schemas.Hash) (expires int64, err err
 	return expires, it.Close()
 }
 
-// write stores the IDs that fill gives, in their order, as a table for Pebble to ingest. It returns the file's path.
+// write stores the IDs that fill gives, in their order, as a table for Pebble to ingest. It returns
+// the file's path, after an error too.
 func (r *run) write(s *Store, fill func(add func([]seenID) error) error) (path string, err error) {
 	path = s.scratchPath()
 	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
@@ -109,10 +109,7 @@ func (r *run) write(s *Store, fill func(add func([]seenID) error) error) (path s
 	if err == nil && len(page) > 0 {
 		err = turn()
 	}
-	if err = errors.Join(err, table.Close()); err != nil {
-		_ = os.Remove(path) // or at the next start
-	}
-	return path, err
+	return path, errors.Join(err, table.Close())
 }
 
 // sorter keeps its memory from one sort to the next.
