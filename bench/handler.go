@@ -167,6 +167,9 @@ func slowHandlerRow(ctx context.Context, l *lab) (contest, error) {
 		return nil, err
 	}
 	b, err := l.writeReal(ctx, backlog{count: l.scaled(120_000), objects: 100_000})
+	if err != nil {
+		return nil, err
+	}
 	return contest{
 		{"hookline", func(ctx context.Context) ([]figure, error) {
 			figures, err := l.call(ctx, b.count, latency, func(url string) (*program, error) { return l.poster(l.unique("post"), url, concurrency) })
@@ -175,5 +178,5 @@ func slowHandlerRow(ctx context.Context, l *lab) (contest, error) {
 		{"concurrency ÷ latency", func(context.Context) ([]figure, error) {
 			return []figure{{"events/s", concurrency / latency.Seconds()}}, nil
 		}},
-	}, err
+	}.warmed(ctx)
 }

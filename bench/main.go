@@ -57,14 +57,15 @@ func main() {
 	only := flag.String("row", "", "the rows to run, with commas between; all by default")
 	flag.StringVar(&l.shared, "shared", "../shared", "the folder that holds baselines/ and payloads/")
 	flag.StringVar(&l.hookline, "hookline", "bin/hookline", "the binary to measure")
-	flag.IntVar(&l.runs, "runs", 0, "runs of each contender; by default 3, or as many as fit ten minutes")
+	flag.IntVar(&l.runs, "runs", 0, "runs of each contender; by default 3, or as the row chooses")
 	flag.Float64Var(&l.scale, "scale", 1, "multiplies each row's size, for a quick look")
 	flag.StringVar(&l.profiles, "profiles", "", "a folder for CPU profiles of hookline, which then runs a little slower")
 	flag.BoolVar(&l.alone, "alone", false, "leave out the peers")
+	charts := flag.String("charts", "", "measure nothing, and draw the charts of performance.md in this folder")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	err := run(ctx, l, *only)
+	err := run(ctx, l, *only, *charts)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -72,7 +73,10 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, l lab, only string) error {
+func run(ctx context.Context, l lab, only, charts string) error {
+	if charts != "" {
+		return writeCharts(charts)
+	}
 	if peer := peers[flag.Arg(0)]; peer != nil {
 		return peer(ctx, &l, flag.Args()[1:])
 	}
