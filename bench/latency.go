@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,7 @@ func (l *lab) withProcessor(ctx context.Context, url string) (*program, string, 
 // answerTimeRow times answers at a steady rate: alone, beside a processor whose calls never return, and beside forged requests.
 func answerTimeRow(ctx context.Context, l *lab) (contest, error) {
 	const rate = 5000
+	l.runs = cmp.Or(l.runs, 5) // a p99 can double between runs
 	bodies, err := realBodies(l)
 	if err != nil {
 		return nil, err
