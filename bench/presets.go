@@ -182,16 +182,14 @@ func presetsRow(_ context.Context, l *lab) (contest, error) {
 }
 
 // stores sends a volley, and checks that each request made a record.
-func (l *lab) stores(ctx context.Context, server *program, v *volley) ([]figure, error) {
+func (l *lab) stores(ctx context.Context, server *program, v *volley) (figures []figure, err error) {
 	runtime.GC() // not while the clock runs
-	first, err1 := l.stored(ctx, l.cluster.Topics.Events())
-	before, err2 := server.usage()
-	_, err3 := v.send(ctx)
-	after, err4 := server.usage()
-	last, err5 := l.stored(ctx, l.cluster.Topics.Events())
-	err := errors.Join(err1, err2, err3, err4, err5)
-	if err == nil && last-first != int64(len(v.requests)) {
-		err = fmt.Errorf("%d requests made %d records", len(v.requests), last-first)
-	}
-	return after.since(before, last-first), err
+	_, err = l.adding(ctx, len(v.requests), func() (cost, error) {
+		before, err1 := server.usage()
+		_, err2 := v.send(ctx)
+		after, err3 := server.usage()
+		figures = after.since(before, int64(len(v.requests)))
+		return cost{}, errors.Join(err1, err2, err3)
+	})
+	return figures, err
 }

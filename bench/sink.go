@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/hookline/hookline/internal/embedded"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/setting"
@@ -89,25 +87,17 @@ func (f *filling) count(ctx context.Context, table string) (int, error) {
 // measure times work, and the CPU that the writer's process and ClickHouse use meanwhile. Merges that
 // ClickHouse leaves for later are not in it.
 func (f *filling) measure(writer int, work func() error) error {
-	var errs []error
-	cpu := func(pid int) float64 {
-		proc, err := procfs.NewProc(pid)
-		var stat procfs.ProcStat
-		if err == nil {
-			stat, err = proc.Stat()
-		}
-		errs = append(errs, err)
-		return stat.CPUTime()
-	}
-	began, writerBefore, serverBefore := time.Now(), cpu(writer), cpu(f.server.PID())
-	errs = append(errs, work())
-	rows := float64(f.total)
+	writerBefore, err1 := usageOf(writer)
+	serverBefore, err2 := usageOf(f.server.PID())
+	failed := work()
+	writerAfter, err3 := usageOf(writer)
+	serverAfter, err4 := usageOf(f.server.PID())
 	f.figures = []figure{
-		{"rows/s", rows / time.Since(began).Seconds()},
-		{"writer's CPU µs a row", (cpu(writer) - writerBefore) * 1e6 / rows},
-		{"ClickHouse's CPU µs a row", (cpu(f.server.PID()) - serverBefore) * 1e6 / rows},
+		{"rows/s", float64(f.total) / writerAfter.at.Sub(writerBefore.at).Seconds()},
+		{"writer's CPU µs a row", writerAfter.microsEach(writerBefore, int64(f.total))},
+		{"ClickHouse's CPU µs a row", serverAfter.microsEach(serverBefore, int64(f.total))},
 	}
-	return errors.Join(errs...)
+	return errors.Join(failed, err1, err2, err3, err4)
 }
 
 // sink times the role from when it takes the job, which leaves out the process's start.
