@@ -92,7 +92,8 @@ func (e *Endpoint) send(ctx context.Context, r *providers.Request, deadline time
 		return answer{}, errors.Unwrap(err) // without the URL, which may hold a secret
 	}
 	defer response.Body.Close()
-	return answer{response.StatusCode, response.Header.Get("Location"), time.Since(began), response.TLS}, nil
+	// An endpoint may answer as it sees the connection close, which is no answer in time.
+	return answer{response.StatusCode, response.Header.Get("Location"), time.Since(began), response.TLS}, ctx.Err()
 }
 
 func unreachable(method string, err error, deadline time.Duration) Finding {

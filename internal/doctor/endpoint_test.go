@@ -51,7 +51,8 @@ func TestCheckNamesEachFault(t *testing.T) {
 			}
 		}
 	}
-	silent := secured(t, 60*day, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	// It outwaits its client: a handler that returns when the client leaves answers 200, which TLS may still deliver.
+	silent := secured(t, 60*day, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	silent.Deadline = 20 * time.Millisecond
 	closed := httptest.NewServer(nil)
 	closed.Close()
