@@ -98,7 +98,7 @@ func httpRow(ctx context.Context, l *lab) (contest, error) {
 		{"hookline", calls(func(url string) (*program, error) { return l.poster(l.unique("post"), url, concurrency) })},
 		{"plain client", calls(plain(false))},
 		{"with the contract's headers", calls(plain(true))},
-	}, nil
+	}.warmed(ctx)
 }
 
 // postPeer is the plain client: it posts count real bodies to a URL, so many at once. If they are to be

@@ -66,7 +66,7 @@ func (t template) has(name string) bool {
 }
 
 func (t template) message(r *Request, stamp string) message {
-	var m message
+	m := message{before: make([]byte, 0, 64)} // an ID and a time
 	piece := &m.before
 	for i := range t {
 		text := t[i].text

@@ -146,16 +146,37 @@ func (p *processor) makeCalls(first func()) {
 // handlerEvent copies an event out of its fetched batch, which a slow call would keep alive.
 func (p *partition) handlerEvent(call core.Call) processors.Event {
 	e := call.Event
+	var texts strings.Builder
+	texts.Grow(384) // most events' in one allocation
+	own := func(text string) string {
+		texts.WriteString(text)
+		return texts.String()[texts.Len()-len(text):]
+	}
 	headers := make(http.Header, len(e.Headers))
 	for _, h := range e.Headers {
-		headers.Add(strings.Clone(h.Name), strings.Clone(h.Value))
+		headers.Add(own(h.Name), own(h.Value))
 	}
 	return processors.Event{
-		Source: strings.Clone(e.Source), Tenant: strings.Clone(e.Tenant), ID: strings.Clone(e.ID), Type: strings.Clone(e.Type),
-		ObjectKind: strings.Clone(e.ObjectKind), ObjectID: strings.Clone(e.ObjectID), Origin: strings.Clone(string(e.Origin)),
+		Source: own(e.Source), Tenant: own(e.Tenant), ID: own(e.ID), Type: own(e.Type),
+		ObjectKind: own(e.ObjectKind), ObjectID: own(e.ObjectID), Origin: own(string(e.Origin)),
 		ReceivedAt: e.ReceivedAt, Headers: headers, Payload: bytes.Clone(e.Payload),
-		IdempotencyKey: strings.Clone(e.IdempotencyKey(p.Name)), Attempt: call.Attempt, Stale: call.Stale,
+		IdempotencyKey: own(e.IdempotencyKey(p.Name)), Attempt: call.Attempt, Stale: call.Stale,
 	}
+}
+
+// keepUp takes the results and permits that have come meanwhile, which is cheaper than a turn of the loop for each.
+func (p *partition) keepUp(stopping bool) error {
+	for range len(p.calls.results) {
+		if err := p.finished(<-p.calls.results); err != nil {
+			return err
+		}
+	}
+	for range len(p.calls.granted) {
+		if err := p.permitted(<-p.calls.granted, stopping); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *partition) finished(r result) error {

@@ -141,6 +141,9 @@ func (p *partition) serve(ctx, final context.Context, ledger *ledger) error {
 			return final.Err()
 		}
 		if err == nil {
+			err = p.keepUp(ctx.Err() != nil)
+		}
+		if err == nil {
 			err = p.startTrial(ctx.Err() != nil)
 		}
 		if err != nil {

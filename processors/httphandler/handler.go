@@ -2,31 +2,52 @@
 package httphandler
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptrace"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/hookline/hookline/internal/providers"
+	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors"
 )
 
 // Handler is a [processors.Handler] that makes one POST for each call.
 type Handler struct {
-	url      string
+	url      *url.URL
+	host     string
 	standard *providers.StandardSigner
 	// sources is set if calls are signed in their schemes too.
-	sources   map[string]*providers.Source
-	extra     http.Header
-	transport *http.Transport
+	sources map[string]*providers.Source
+	extra   http.Header
+	sender  sender
 	// dropping is set from a connection that closed without an answer until the next answer.
 	dropping atomic.Bool
 }
+
+// sender sends a call at most once, and says how far it got.
+type sender interface {
+	send(context.Context, *post) (*http.Response, progress, error)
+}
+
+type progress int
+
+const (
+	unconnected progress = iota
+	sent
+	// invited means that the app was asked first, and wanted the body.
+	invited
+)
 
 // New returns a handler that keeps up to concurrency connections open between calls. With
 // `sign: provider` it needs the sources whose events it will get.
@@ -49,47 +70,48 @@ func New(cfg Config, concurrency int, sources ...*providers.Source) (*Handler, e
 		extra.SetBasicAuth(user.Username(), password)
 		target.User = nil
 	}
-	return &Handler{url: target.String(), standard: standard, sources: signed, extra: extra.Header, transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: cfg.Timeout}).DialContext,
-		TLSHandshakeTimeout: cfg.Timeout,
-		ForceAttemptHTTP2:   true,
-		// An HTTP/2 connection is shared and outlives a timeout, so a dead one must be found by pings.
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-		MaxIdleConnsPerHost: concurrency,
-		// Node, uvicorn and Apache close an idle connection after 5 s. A call that meets that is lost.
-		IdleConnTimeout:        4 * time.Second,
-		ExpectContinueTimeout:  min(time.Second, cfg.Timeout/4),
-		DisableCompression:     true,
-		MaxResponseHeaderBytes: 256 << 10,
-		WriteBufferSize:        16 << 10, // a usual event and its headers in one write
-	}}, nil
+	h := &Handler{url: target, standard: standard, sources: signed, extra: extra.Header}
+	if h.host, err = httpguts.PunycodeHostPort(cmp.Or(h.extra.Get("Host"), target.Host)); err != nil {
+		return nil, setting.Invalid("url", "the host's name is not valid")
+	}
+	h.sender, err = newSender(target, cfg.Timeout, concurrency)
+	return h, err
+}
+
+func newSender(target *url.URL, timeout time.Duration, concurrency int) (sender, error) {
+	patience := min(time.Second, timeout/4)
+	if proxy, err := httpproxy.FromEnvironment().ProxyFunc()(target); err != nil {
+		return nil, err
+	} else if proxy != nil {
+		return newProxied(proxy, timeout, patience, concurrency), nil
+	}
+	name, err := httpguts.PunycodeHostPort(target.Hostname())
+	if err != nil {
+		return nil, setting.Invalid("url", "the host's name is not valid")
+	}
+	connections := &pool{address: net.JoinHostPort(name, cmp.Or(target.Port(), target.Scheme))}
+	if target.Scheme == "https" {
+		connections.tls = &tls.Config{ServerName: name, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+	}
+	return &direct{connections, patience}, nil
 }
 
 // Handle implements [processors.Handler].
 func (h *Handler) Handle(ctx context.Context, event processors.Event) error {
-	var connected, invited atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn:        func(string) { connected.Store(false) },
-		GotConn:        func(httptrace.GotConnInfo) { connected.Store(true) },
-		Got100Continue: func() { invited.Store(true) },
-	})
-	request, err := h.request(ctx, event, time.Now())
+	p, err := h.post(event, time.Now())
 	if err != nil {
 		return err
 	}
-	asking := h.dropping.Load()
-	if asking {
-		request.Header.Set("Expect", "100-continue")
+	defer p.release()
+	if p.asking = h.dropping.Load(); p.asking {
+		p.set("Expect", "100-continue")
 	}
-
-	// Unlike a client, the transport follows no redirect and keeps the URL out of its errors.
-	response, err := h.transport.RoundTrip(request)
+	response, reached, err := h.sender.send(ctx, p)
 	if err != nil {
-		return h.unanswered(ctx, err, connected.Load(), invited.Load())
+		return h.unanswered(ctx, err, reached)
 	}
 	defer response.Body.Close()
-	if asking {
+	if p.asking {
 		h.dropping.Store(false)
 		if response.StatusCode == http.StatusExpectationFailed {
 			return processors.Unavailable(errors.New("the handler refused Expect: 100-continue, which the next call leaves out"))
@@ -104,19 +126,19 @@ func (h *Handler) Handle(ctx context.Context, event processors.Event) error {
 // forwarder whose app is down. So it counts like a proxy's 502: against the event only while other
 // calls succeed. For when there are no others, the calls that follow ask before they send the body.
 // An app that invites the body was alive, and what happens next is the event's doing.
-func (h *Handler) unanswered(ctx context.Context, err error, connected, invited bool) error {
+func (h *Handler) unanswered(ctx context.Context, err error, reached progress) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Source != nil {
 		err = op.Err // the local port would make every error's text differ
 	}
 	switch {
-	case !connected:
+	case reached == unconnected:
 		return processors.Unavailable(fmt.Errorf("cannot connect to the handler: %w", err))
 	case ctx.Err() != nil:
 		return &processors.Failure{Class: processors.ClassTimeout, Err: fmt.Errorf("the handler did not answer in time: %w", ctx.Err())}
 	}
 	h.dropping.Store(true)
 	failure := &processors.Failure{Class: processors.ClassTimeout, Err: fmt.Errorf("the connection ended without an answer: %w", err)}
-	if invited {
+	if reached == invited {
 		failure.Class = processors.ClassHandler
 	}
 	return failure

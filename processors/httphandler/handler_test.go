@@ -32,7 +32,6 @@ func handlerFor(t testing.TB, cfg Config) *Handler {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(h.transport.CloseIdleConnections)
 	return h
 }
 

@@ -2,6 +2,7 @@ package httphandler
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -25,45 +26,40 @@ func reserved(name string) bool {
 
 func unsendable(value string) bool { return !httpguts.ValidHeaderFieldValue(value) }
 
-func (h *Handler) header(event *processors.Event, now time.Time) http.Header {
-	header := make(http.Header, 16+len(event.Headers)+len(h.extra))
-	header["Content-Type"] = []string{"application/json"}
-	header["User-Agent"] = []string{"hookline"}
+func (p *post) set(name, value string) {
+	p.own = append(p.own, escape(value))
+	p.header[name] = slices.Clip(p.own[len(p.own)-1:])
+}
+
+func (h *Handler) setHeaders(p *post, event *processors.Event, now time.Time) {
+	p.set("Content-Type", "application/json")
+	p.set("User-Agent", "hookline")
 	for name, values := range event.Headers {
 		name = http.CanonicalHeaderKey(name)
 		if !reserved(name) && httpguts.ValidHeaderFieldName(name) && !slices.ContainsFunc(values, unsendable) {
-			header[name] = values
+			p.header[name] = values
 		}
 	}
-	for name, values := range h.extra {
-		header[name] = values
-	}
-	set := func(name, value string) { header[name] = []string{value} }
-	set("Hookline-Source", event.Source)
-	set("Hookline-Event-Id", escape(event.ID))
-	set("Hookline-Event-Type", escape(event.Type))
-	set("Hookline-Object-Id", escape(event.ObjectID))
-	set("Hookline-Attempt", strconv.Itoa(event.Attempt))
-	set("Hookline-Stale", strconv.FormatBool(event.Stale))
-	set("Hookline-Origin", escape(event.Origin))
+	maps.Copy(p.header, h.extra)
+	delete(p.header, "Host")
+	p.set("Hookline-Source", event.Source)
+	p.set("Hookline-Event-Id", event.ID)
+	p.set("Hookline-Event-Type", event.Type)
+	p.set("Hookline-Object-Id", event.ObjectID)
+	p.set("Hookline-Attempt", strconv.Itoa(event.Attempt))
+	p.set("Hookline-Stale", strconv.FormatBool(event.Stale))
+	p.set("Hookline-Origin", event.Origin)
 	if event.Refetched {
-		set("Hookline-Refetched", "true")
-		set("Hookline-Deleted", strconv.FormatBool(event.Deleted))
+		p.set("Hookline-Refetched", "true")
+		p.set("Hookline-Deleted", strconv.FormatBool(event.Deleted))
 	}
 	if event.Tenant != "" {
-		set("Hookline-Tenant", escape(event.Tenant))
+		p.set("Hookline-Tenant", event.Tenant)
 	}
+	p.set("Idempotency-Key", event.IdempotencyKey)
 	if h.standard != nil {
-		h.standard.Sign(header, event.IdempotencyKey, event.Payload, now)
+		h.standard.Sign(p.header, escape(event.IdempotencyKey), event.Payload, now)
 	}
-	// net/http resends a POST on a dropped connection, unseen, if it finds either of these names in
-	// canonical form. On the wire, case does not matter.
-	set("idempotency-key", event.IdempotencyKey)
-	if values, ok := header["X-Idempotency-Key"]; ok {
-		delete(header, "X-Idempotency-Key")
-		header["x-idempotency-key"] = values
-	}
-	return header
 }
 
 // escape percent-encodes what a header cannot carry unchanged: control and non-ASCII bytes, a space

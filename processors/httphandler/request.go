@@ -1,12 +1,13 @@
 package httphandler
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hookline/hookline/internal/providers"
@@ -15,32 +16,51 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-func (h *Handler) request(ctx context.Context, event processors.Event, now time.Time) (*http.Request, error) {
-	address := h.url
+// post is one call as it is sent. Its header holds only names and values that HTTP allows.
+type post struct {
+	url    *url.URL
+	host   string
+	header http.Header
+	body   []byte
+	// asking holds the body back until the app invites it.
+	asking bool
+	// own backs the values that hookline sets.
+	own []string
+}
+
+var posts = sync.Pool{New: func() any { return &post{header: http.Header{}} }}
+
+func (p *post) release() {
+	clear(p.header)
+	clear(p.own)
+	*p = post{header: p.header, own: p.own[:0]}
+	posts.Put(p)
+}
+
+func (h *Handler) post(event processors.Event, now time.Time) (*post, error) {
+	p := posts.Get().(*post)
+	p.url, p.host = h.url, h.host
 	if h.sources != nil {
 		resigned, err := h.resign(&event, now)
 		if err != nil {
 			return nil, err
 		}
-		address, event.Headers, event.Payload = resigned.URL, resigned.Header, resigned.Body
+		if p.url, err = url.Parse(resigned.URL); err != nil {
+			return nil, processors.Unavailable(errors.New("the handler's URL is not valid")) // err would quote it
+		}
+		event.Headers, event.Payload = resigned.Header, resigned.Body
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(event.Payload))
-	if err != nil {
-		return nil, processors.Unavailable(errors.New("the handler's URL is not valid")) // err would quote it
-	}
-	request.Header = h.header(&event, now)
-	if host := h.extra.Get("Host"); host != "" {
-		request.Host = host
-	}
+	p.body = event.Payload
+	h.setHeaders(p, &event, now)
 	// A provider that signs as Standard Webhooks does needs the same headers, and the app expects its.
 	for _, family := range [...]string{"Webhook-", "Svix-"} {
 		if h.sources != nil && event.Headers.Get(family+"Signature") != "" {
 			for _, name := range [...]string{"Id", "Timestamp", "Signature"} {
-				request.Header[family+name] = event.Headers[family+name]
+				p.header[family+name] = slices.DeleteFunc(event.Headers[family+name], unsendable)
 			}
 		}
 	}
-	return request, nil
+	return p, nil
 }
 
 // signable returns the sources by name, or nil if calls are not signed in their schemes.
@@ -73,7 +93,7 @@ func (h *Handler) resign(event *processors.Event, now time.Time) (*providers.Req
 			stored.Headers = append(stored.Headers, schemas.Header{Name: name, Value: value})
 		}
 	}
-	resigned, err := source.Resign(&stored, h.url, now)
+	resigned, err := source.Resign(&stored, h.url.String(), now)
 	if err != nil {
 		return nil, fmt.Errorf("sign as source %s: %w", event.Source, err)
 	}
