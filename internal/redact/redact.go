@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // Mark replaces a redacted value.
@@ -24,11 +22,16 @@ type Fields struct {
 	names [][]byte
 	// lengths has a bit for the length, modulo 64, of each key that can end a path.
 	lengths uint64
+	// firsts finds each path's first key, outside of whose value nothing is redacted. It is nil if one is *.
+	firsts *sieve
+	// parents holds the first keys of the paths that have more.
+	parents []string
 }
 
 // Compile checks and prepares paths.
 func Compile(paths ...string) (Fields, error) {
 	var f Fields
+	var firsts []string
 	for _, path := range paths {
 		keys := strings.Split(path, ".")
 		named := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "*" })
@@ -36,7 +39,10 @@ func Compile(paths ...string) (Fields, error) {
 		if len(named) == 0 || slices.ContainsFunc(named, func(key string) bool { return !plainKey(key) }) {
 			return f, fmt.Errorf("%q is not a field: write keys with dots between, such as email or data.object.email, with no index for a list and * for any one key", path)
 		}
-		f.paths = append(f.paths, keys)
+		f.paths, firsts = append(f.paths, keys), append(firsts, keys[0])
+		if len(keys) > 1 {
+			f.parents = append(f.parents, keys[0])
+		}
 		if name := []byte(named[len(named)-1]); !slices.ContainsFunc(f.names, func(other []byte) bool { return bytes.Equal(name, other) }) {
 			f.names = append(f.names, name)
 		}
@@ -45,6 +51,9 @@ func Compile(paths ...string) (Fields, error) {
 		} else {
 			f.lengths |= 1 << (len(last) % 64)
 		}
+	}
+	if len(firsts) > 0 && !slices.Contains(firsts, "*") {
+		f.firsts = newSieve(firsts)
 	}
 	return f, nil
 }
@@ -145,76 +154,4 @@ func (f Fields) matchWithin(keys []string) bool {
 		}
 	}
 	return false
-}
-
-// json makes one pass and does not recurse, so depth costs nothing more than length. Searching for
-// each name first would cost as much as the pass.
-func (f Fields) json(payload []byte) ([]byte, Result) {
-	text := sharedString(payload)
-	// Most strings hold no escape and no single quote, and need no closer look.
-	escapes, quotes := finder{text: text, c: '\\', next: -1}, finder{text: text, c: '\'', next: -1}
-	var out []byte
-	copied := 0
-	blank := func(start, end int) {
-		out = slices.Grow(out, len(text)-copied+len(Mark)+2)
-		out = append(append(out, text[copied:start]...), `"`+Mark+`"`...)
-		copied = end
-	}
-	keys := make([]string, 0, 16) // the current key of each open object
-	for i := 0; i < len(text); i++ {
-		for i < len(text)-1 && bare[text[i]] {
-			i++
-		}
-		switch text[i] {
-		case '{':
-			keys = append(keys, "")
-		case '}':
-			keys = keys[:max(len(keys)-1, 0)]
-		case '"':
-			end := stringEnd(text, i)
-			colon := skipSpace(text, end)
-			if colon < len(text) && text[colon] == ':' && len(keys) > 0 {
-				key := text[i+1 : end-1]
-				if escapes.within(i, end) {
-					key = gjson.Parse(text[i:end]).Str
-				}
-				if keys[len(keys)-1] = key; f.lengths>>(len(key)%64)&1 == 1 && f.match(keys) {
-					start := skipSpace(text, colon+1)
-					// A null hides nothing, and says that the field was not set.
-					if end = valueEnd(text, start); text[start:end] != "null" {
-						blank(start, end)
-					}
-				}
-			} else if (escapes.within(i, end) || quotes.within(i, end)) && f.quotedIn(text[i:end]) {
-				blank(i, end)
-			}
-			i = end - 1
-		default:
-			// A log line or another language's map can begin like JSON.
-			if bare[text[i]] {
-				continue
-			}
-			if out != nil || f.named(payload) {
-				return nil, None
-			}
-			return payload, Whole
-		}
-	}
-	if out == nil {
-		return payload, Whole
-	}
-	return append(out, text[copied:]...), Redacted
-}
-
-// quotedIn reports whether a JSON string holds an object with one of the fields, as an error that
-// quotes its request does.
-func (f Fields) quotedIn(literal string) bool {
-	if strings.IndexByte(literal, '{') < 0 {
-		return false
-	}
-	text := gjson.Parse(literal + `"`).Str // it may have been cut short
-	return slices.ContainsFunc(f.names, func(name []byte) bool {
-		key := string(name)
-		return strings.Contains(text, `"`+key+`"`) || strings.Contains(text, `"`+key+`\`) || strings.Contains(text, `'`+key+`'`)
-	})
 }

@@ -64,11 +64,13 @@ type finder struct {
 	next int
 }
 
-func (f *finder) within(start, end int) bool {
+func (f *finder) within(start, end int) bool { return f.from(start) < end }
+
+func (f *finder) from(start int) int {
 	if f.next < start {
 		f.seek(start)
 	}
-	return f.next < end
+	return f.next
 }
 
 func (f *finder) seek(start int) {
