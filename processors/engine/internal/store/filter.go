@@ -20,7 +20,8 @@ type block [8]uint64
 const (
 	// At 11 bits a key, when it is full, about one absent hash in 150 gets through.
 	keysPerBlock = 512 / 11
-	// maxBlocks is 16 MiB a partition, for 12 million keys. Past that, more lookups reach Pebble.
+	// maxBlocks is 16 MiB a partition, for 12 million keys. Past that, IDs' filters are files, and more
+	// look-ups of versions reach Pebble.
 	maxBlocks = 16 << 20 / 64
 )
 
@@ -45,29 +46,33 @@ func probeFor(hash schemas.Hash) probe {
 	return p
 }
 
-func (f *filter) blockFor(p *probe) *block { return &f.blocks[p.place*uint64(len(f.blocks))>>32] }
+// among gives its block's index.
+func (p *probe) among(blocks int) int { return int(p.place * uint64(blocks) >> 32) }
 
-func (f *filter) add(hash schemas.Hash) {
-	if f.room--; len(f.blocks) == 0 {
-		return
-	}
-	p := probeFor(hash)
-	block := f.blockFor(&p)
-	for i := range block {
-		block[i] |= p.bits[i]
+func (p *probe) addTo(b *block) {
+	for i := range b {
+		b[i] |= p.bits[i]
 	}
 }
 
-// passes has no branch on what it reads, so that a processor can wait for several filters at once.
-func (f *filter) passes(p *probe) bool {
-	if len(f.blocks) == 0 {
-		return true
-	}
+// isIn has no branch on what it reads, so that a processor can wait for several filters at once.
+func (p *probe) isIn(b *block) bool {
 	var missing uint64
-	for i, word := range f.blockFor(p) {
+	for i, word := range b {
 		missing |= p.bits[i] &^ word
 	}
 	return missing == 0
+}
+
+func (f *filter) add(hash schemas.Hash) {
+	if f.room--; len(f.blocks) > 0 {
+		p := probeFor(hash)
+		p.addTo(&f.blocks[p.among(len(f.blocks))])
+	}
+}
+
+func (f *filter) passes(p *probe) bool {
+	return len(f.blocks) == 0 || p.isIn(&f.blocks[p.among(len(f.blocks))])
 }
 
 func (f *filter) mayHave(hash schemas.Hash) bool {

@@ -37,7 +37,7 @@ type idSet struct {
 const (
 	// maxFresh IDs take 1.2 MB, and 5 ms to write.
 	maxFresh = 50_000
-	// Runs of over largeRun IDs share a partition's maxBlocks. Those below take less than that together.
+	// Runs of over largeRun IDs share a partition's maxBlocks of memory. Those below take less than that together.
 	largeRun = 2 << 20
 )
 
@@ -79,23 +79,21 @@ func newIDSet(s *Store, partition []byte) idSet {
 	return idSet{store: s, prefix: slices.Concat(bytes.Repeat([]byte{0xff}, len(partition)+1), partition)}
 }
 
-// newRun makes a run for at most so many IDs, to stand beside others. A run with no filter is read for every new ID.
-func (s *idSet) newRun(number uint64, size int, others []*run) *run {
-	blocks := size/keysPerBlock + 1
-	if size > largeRun {
-		left := maxBlocks
-		for _, other := range others {
-			if other.count > largeRun {
-				left -= len(other.filter.blocks)
-			}
+// newRun makes a run for at most so many IDs, to stand beside others.
+func (s *idSet) newRun(number uint64, size int, others []*run) (r *run, err error) {
+	r = &run{prefix: binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(slices.Clone(s.prefix), number), uint64(size))}
+	blocks, left := size/keysPerBlock+1, s.store.filterBlocks
+	for _, other := range others {
+		if other.count > s.store.largeRun {
+			left -= len(other.filter.blocks)
 		}
-		if left < blocks/2 { // it would let too many through to be worth its memory
-			left = 0
-		}
-		blocks = min(blocks, left)
 	}
-	prefix := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(slices.Clone(s.prefix), number), uint64(size))
-	return &run{prefix: prefix, filter: filter{blocks: make([]block, blocks)}}
+	if size <= s.store.largeRun || blocks <= left {
+		r.filter.blocks = make([]block, blocks)
+	} else {
+		r.filterFile, err = newFilterFile(s.store.scratch, blocks)
+	}
+	return r, err
 }
 
 func (s *idSet) numberOf(runPrefix []byte) uint64 {
@@ -103,23 +101,34 @@ func (s *idSet) numberOf(runPrefix []byte) uint64 {
 }
 
 // load finds the runs, and fills their filters.
-func (s *idSet) load() error {
+func (s *idSet) load() (err error) {
 	it, err := iterate(s.store.db, keysFrom(s.prefix))
 	if err != nil {
 		return err
 	}
-	s.runs = nil
-	var r *run
-	for valid := it.First(); valid; valid = it.Next() {
-		if key := it.Key(); r == nil || !bytes.HasPrefix(key, r.prefix) {
-			r = s.newRun(s.numberOf(key), int(binary.BigEndian.Uint64(key[len(s.prefix)+8:])), s.runs)
-			s.runs, s.serial = append(s.runs, r), s.numberOf(key)+1
+	defer func() { err = errors.Join(err, it.Close()) }()
+	for valid := it.First(); valid && err == nil; {
+		number, size := s.numberOf(it.Key()), binary.BigEndian.Uint64(it.Key()[len(s.prefix)+8:])
+		r, failed := s.newRun(number, int(size), s.runs)
+		if failed != nil {
+			return failed
 		}
-		for id := range slices.Chunk(it.Value(), idBytes) {
-			r.note(readID(id))
+		s.runs, s.serial = append(s.runs, r), number+1
+		for ; valid && bytes.HasPrefix(it.Key(), r.prefix); valid = it.Next() {
+			for id := range slices.Chunk(it.Value(), idBytes) {
+				r.note(readID(id))
+			}
 		}
+		err = r.noted()
 	}
-	return it.Close()
+	return err
+}
+
+// close ends any merge, and forgets the runs. They stay on disk.
+func (s *idSet) close() {
+	s.stop()
+	closeRuns(s.runs...)
+	s.runs = nil
 }
 
 // find gives an identity's expiry, or 0. An ID is added again only with a later expiry, so the newest holds.
@@ -130,7 +139,7 @@ func (s *idSet) find(identity schemas.Hash) (int64, error) {
 	}
 	for _, r := range slices.Backward(s.runs) {
 		if r.filter.passes(&wanted) {
-			if expires, err := r.find(s.store.db, identity); expires != 0 || err != nil {
+			if expires, err := r.find(s.store.db, identity, &wanted); expires != 0 || err != nil {
 				return expires, err
 			}
 		}
@@ -154,12 +163,16 @@ func (s *idSet) flush(ids []seenID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	r := s.newRun(s.serial, len(ids), s.runs)
+	r, err := s.newRun(s.serial, len(ids), s.runs)
+	if err != nil {
+		return err
+	}
 	path, err := r.write(s.store, func(add func([]seenID) error) error { return add(new(sorter).sort(ids, 0)) })
 	if err == nil {
 		err = s.store.db.Ingest(context.Background(), []string{path})
 	}
 	if err != nil {
+		closeRuns(r)
 		_ = os.Remove(path) // if it is still there
 		return err
 	}
@@ -175,6 +188,7 @@ func (s *idSet) expire(before int64) (err error) {
 	}
 	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
 		if r.expires < before {
+			closeRuns(r)
 			err = errors.Join(err, s.store.db.Excise(context.Background(), r.span()))
 		}
 		return r.expires < before

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/binary"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -40,6 +41,7 @@ func (f *fixture) finishMerges() {
 func TestEveryIDKeepsItsLatestExpiryThroughMergesRestartsAndCrashes(t *testing.T) {
 	for seed := range uint64(2) {
 		f, random := newFixture(t), rand.New(rand.NewPCG(seed, 0))
+		f.cramped = seed%2 == 1
 		var log []*kgo.Record
 		var known []schemas.Hash
 		want := map[schemas.Hash]int64{}
@@ -114,20 +116,39 @@ func TestRunsStayFewAndMergesDropWhatExpired(t *testing.T) {
 	}
 }
 
-func TestFiltersStopGrowingAndARunWithoutOneIsStillRead(t *testing.T) {
+func TestFiltersPastTheirShareOfMemoryAreFilesThatAnswerAsWell(t *testing.T) {
 	f := newFixture(t)
-	var runs []*run
-	blocks := 0
-	for _, size := range []int{1 << 30, 1 << 24, 1 << 24, 1 << 22, 1 << 22} {
-		r := f.ids.newRun(0, size, runs)
-		r.count, runs, blocks = size, append(runs, r), blocks+len(r.filter.blocks)
+	f.close()
+	f.cramped = true
+	f.open("topic-id", 0, now)
+	const each = 20_000
+	for n := range 3 {
+		f.add(n*each, (n+1)*each, 77)
+		f.check(f.Flush(now))
 	}
-	if blocks == 0 || blocks > maxBlocks {
-		t.Errorf("the filters have %d blocks, and may have %d", blocks, maxBlocks)
+	for range 2 { // as written, and as loaded
+		blocks, last := 0, f.ids.runs[len(f.ids.runs)-1]
+		for _, r := range f.ids.runs {
+			blocks += len(r.filter.blocks)
+		}
+		if blocks == 0 || blocks > f.store.filterBlocks || last.filterFile == nil {
+			t.Fatalf("%d blocks of %d are in memory, and the last run's file is %v", blocks, f.store.filterBlocks, last.filterFile)
+		}
+		f.want(0, 3*each, 77)
+		passed := 0
+		for n := range each {
+			passes, err := last.filterFile.passes(new(probeFor(id(-1 - n))))
+			if f.check(err); passes {
+				passed++
+			}
+		}
+		if passed > each/75 {
+			t.Errorf("%d of %d new IDs got through", passed, each)
+		}
+		f.close()
+		if _, err := last.filterFile.file.Stat(); !errors.Is(err, os.ErrClosed) {
+			t.Errorf("the file outlives its partition: %v", err)
+		}
+		f.open("topic-id", 1<<40, now)
 	}
-	f.add(0, 500, 77)
-	f.check(f.Flush(now))
-	f.ids.runs[0].filter = filter{}
-	f.want(0, 500, 77)
-	f.want(500, 1000, 0)
 }

@@ -75,7 +75,9 @@ func (s *idSet) write(ctx context.Context, m *merge, runs []*run, size int, befo
 			return ctx.Err()
 		}
 	}
-	m.result = s.newRun(s.numberOf(runs[m.first].prefix), size, runs[:m.first])
+	if m.result, err = s.newRun(s.numberOf(runs[m.first].prefix), size, runs[:m.first]); err != nil {
+		return err
+	}
 	m.path, err = m.result.write(s.store, func(add func([]seenID) error) error {
 		return merged(ctx, s.store.db, runs[m.first:], size, before, add)
 	})
@@ -112,10 +114,14 @@ func (s *idSet) replace(m *merge) error {
 		_, err = s.store.db.IngestAndExcise(context.Background(), []string{m.path}, nil, nil, span)
 		result = []*run{m.result}
 	}
-	if err == nil {
-		s.runs = slices.Replace(s.runs, m.first, m.first+m.count, result...)
+	if err != nil {
+		return err
 	}
-	return err
+	closeRuns(old...)
+	if s.runs = slices.Replace(s.runs, m.first, m.first+m.count, result...); result != nil {
+		m.result = nil // it is the set's now
+	}
+	return nil
 }
 
 // stop ends any merge, and drops its work.
@@ -123,6 +129,7 @@ func (s *idSet) stop() {
 	if m := s.merging; m != nil {
 		m.cancel()
 		<-m.done
+		closeRuns(m.result)
 		_ = os.Remove(m.path) // if it is still there
 		s.merging = nil
 	}

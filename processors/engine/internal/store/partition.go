@@ -73,8 +73,11 @@ func (p *Partition) Vet(topicID string, end int64, oldest time.Time) error {
 	return nil
 }
 
-// Close ends the cache's own work. What it holds stays on disk.
-func (p *Partition) Close() { p.ids.stop() }
+// Close ends the cache's own work and drops its filters. What it holds stays on disk.
+func (p *Partition) Close() {
+	p.ids.close()
+	p.filter = filter{}
+}
 
 // Discard empties the cache, so that it is restored in full.
 func (p *Partition) Discard() error { return p.clear("") }

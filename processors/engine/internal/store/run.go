@@ -42,7 +42,17 @@ type run struct {
 	count  int
 	// expires is when the last of its IDs does.
 	expires int64
-	filter  filter
+	// It has one of these.
+	filter     filter
+	filterFile *filterFile
+}
+
+func closeRuns(runs ...*run) {
+	for _, r := range runs {
+		if r != nil && r.filterFile != nil {
+			_ = r.filterFile.file.Close() // nothing in it is wanted
+		}
+	}
 }
 
 // span holds the run's keys and no others.
@@ -57,13 +67,30 @@ func iterate(db *pebble.DB, span pebble.KeyRange) (*pebble.Iterator, error) {
 	return db.NewIter(&pebble.IterOptions{LowerBound: span.Start, UpperBound: span.End})
 }
 
+// note takes the run's IDs in their order, and noted follows the last.
 func (r *run) note(id seenID) {
 	r.count, r.expires = r.count+1, max(r.expires, id.expires)
-	r.filter.add(id.identity)
+	if r.filterFile != nil {
+		r.filterFile.add(id.identity)
+	} else {
+		r.filter.add(id.identity)
+	}
+}
+
+func (r *run) noted() error {
+	if r.filterFile == nil {
+		return nil
+	}
+	return r.filterFile.finish()
 }
 
 // find gives an identity's expiry, or 0.
-func (r *run) find(db *pebble.DB, identity schemas.Hash) (expires int64, err error) {
+func (r *run) find(db *pebble.DB, identity schemas.Hash, wanted *probe) (expires int64, err error) {
+	if r.filterFile != nil {
+		if passes, err := r.filterFile.passes(wanted); !passes || err != nil {
+			return 0, err
+		}
+	}
 	it, err := iterate(db, r.span())
 	if err != nil {
 		return 0, err
@@ -109,7 +136,7 @@ func (r *run) write(s *Store, fill func(add func([]seenID) error) error) (path s
 	if err == nil && len(page) > 0 {
 		err = turn()
 	}
-	return path, errors.Join(err, table.Close())
+	return path, errors.Join(err, table.Close(), r.noted())
 }
 
 // sorter keeps its memory from one sort to the next.

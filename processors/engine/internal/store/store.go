@@ -26,6 +26,8 @@ type Store struct {
 	written atomic.Int64
 	// largeMerge has room for one: a merge holds its result's filter beside those that it replaces.
 	largeMerge chan struct{}
+	// These are largeRun and maxBlocks, but in tests.
+	largeRun, filterBlocks int
 }
 
 // Open opens the first cache under dir that no other process has, so that replicas on one machine
@@ -52,7 +54,10 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("local state: %w", err), lock.Unlock())
 		}
-		s := &Store{db: db, lock: lock, scratch: filepath.Join(path, "scratch"), largeMerge: make(chan struct{}, 1)}
+		s := &Store{
+			db: db, lock: lock, scratch: filepath.Join(path, "scratch"), largeMerge: make(chan struct{}, 1),
+			largeRun: largeRun, filterBlocks: maxBlocks,
+		}
 		if err := errors.Join(os.RemoveAll(s.scratch), os.Mkdir(s.scratch, 0o700)); err != nil {
 			return nil, errors.Join(fmt.Errorf("local state: %w", err), s.Close())
 		}

@@ -20,6 +20,8 @@ type fixture struct {
 	t     *testing.T
 	dir   string
 	store *Store
+	// cramped leaves memory for few filters.
+	cramped bool
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -40,6 +42,9 @@ func (f *fixture) open(topicID string, end int64, oldest time.Time) {
 	var err error
 	f.store, err = Open(f.dir, slog.New(slog.DiscardHandler))
 	f.check(err)
+	if f.cramped {
+		f.store.largeRun, f.store.filterBlocks = 100, maxFresh/keysPerBlock
+	}
 	f.Partition, err = f.store.Partition("state", 3)
 	f.check(err)
 	f.check(f.Vet(topicID, end, oldest))
