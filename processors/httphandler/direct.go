@@ -12,13 +12,9 @@ import (
 // direct sends each call as HTTP/1.1 from the goroutine that waits for it. An [http.Transport] passes a
 // call through two more, which costs as much as all the rest of a processor.
 type direct struct {
-	pool *pool
-	// patience is how long a call that asks first waits to be invited.
+	pool     *pool
 	patience time.Duration
 }
-
-// A server may answer the last byte of a body before the write of it has returned.
-const writerGrace = 50 * time.Millisecond
 
 func (d *direct) send(ctx context.Context, p *post) (*http.Response, progress, error) {
 	c, err := d.pool.take(ctx)
@@ -119,7 +115,7 @@ func (x *exchange) Close() error {
 		keep := x.reusable && x.ended
 		x.mu.Unlock()
 		if x.written != nil {
-			hurry := time.AfterFunc(writerGrace, x.conn.close)
+			hurry := time.AfterFunc(drainTime, x.conn.close) // an app may answer first and read after
 			x.whole = <-x.written
 			keep = hurry.Stop() && keep
 		}

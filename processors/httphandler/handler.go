@@ -78,8 +78,11 @@ func New(cfg Config, concurrency int, sources ...*providers.Source) (*Handler, e
 	return h, err
 }
 
+// patienceFor is how long a call that asks first waits to be invited.
+func patienceFor(timeout time.Duration) time.Duration { return min(time.Second, timeout/4) }
+
 func newSender(target *url.URL, timeout time.Duration, concurrency int) (sender, error) {
-	patience := min(time.Second, timeout/4)
+	patience := patienceFor(timeout)
 	if proxy, err := httpproxy.FromEnvironment().ProxyFunc()(target); err != nil {
 		return nil, err
 	} else if proxy != nil {

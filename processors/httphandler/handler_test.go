@@ -1,7 +1,6 @@
 package httphandler
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net"
@@ -33,6 +32,21 @@ func handlerFor(t testing.TB, cfg Config) *Handler {
 		t.Fatal(err)
 	}
 	return h
+}
+
+// builder makes a handler with one kind of sender.
+type builder func(testing.TB, Config) *Handler
+
+// eachSender runs a test on both senders. Given no proxy, the proxied one calls the app itself.
+func eachSender(t *testing.T, test func(*testing.T, builder)) {
+	t.Run("direct", func(t *testing.T) { test(t, handlerFor) })
+	t.Run("proxied", func(t *testing.T) {
+		test(t, func(t testing.TB, cfg Config) *Handler {
+			h := handlerFor(t, cfg)
+			h.sender = newProxied(nil, cfg.Timeout, patienceFor(cfg.Timeout), 32)
+			return h
+		})
+	})
 }
 
 func serve(t testing.TB, app http.HandlerFunc) string {
@@ -68,142 +82,123 @@ func listen(t *testing.T) net.Listener {
 }
 
 func TestRefusedConnectionIsUnreachableAndShowsNoCredential(t *testing.T) {
-	listener := listen(t)
-	listener.Close()
-	h := handlerFor(t, configFor("http://hunter2:hunter2@"+listener.Addr().String()+"/hunter2?token=hunter2"))
-	failure := processors.Call(t.Context(), h, testEvent())
-	wantClass(t, failure, processors.ClassUnreachable)
-	if strings.Contains(failure.Error(), "hunter2") {
-		t.Errorf("the error holds a credential: %v", failure)
-	}
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		listener := listen(t)
+		listener.Close()
+		h := handlerFor(t, configFor("http://hunter2:hunter2@"+listener.Addr().String()+"/hunter2?token=hunter2"))
+		failure := processors.Call(t.Context(), h, testEvent())
+		wantClass(t, failure, processors.ClassUnreachable)
+		if strings.Contains(failure.Error(), "hunter2") {
+			t.Errorf("the error holds a credential: %v", failure)
+		}
+	})
 }
 
 func TestTimeoutBeforeAConnectionIsUnreachable(t *testing.T) {
-	h := handlerFor(t, configFor("https://"+listen(t).Addr().String())) // the handshake is never answered
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	wantClass(t, processors.Call(ctx, h, testEvent()), processors.ClassUnreachable)
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		h := handlerFor(t, configFor("https://"+listen(t).Addr().String())) // the handshake is never answered
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		wantClass(t, processors.Call(ctx, h, testEvent()), processors.ClassUnreachable)
+	})
 }
 
 func TestSilenceAfterTheRequestIsATimeout(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	h := handlerFor(t, configFor(serve(t, func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		cancel()
-		<-r.Context().Done()
-	})))
-	wantClass(t, processors.Call(ctx, h, testEvent()), processors.ClassTimeout)
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		ctx, cancel := context.WithCancel(t.Context())
+		h := handlerFor(t, configFor(serve(t, func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			cancel()
+			<-r.Context().Done()
+		})))
+		wantClass(t, processors.Call(ctx, h, testEvent()), processors.ClassTimeout)
+	})
 }
 
 func TestADroppedPostIsNeverResent(t *testing.T) {
-	for _, payload := range []string{"", "{}"} {
-		var calls atomic.Int32
-		cfg := configFor(serve(t, func(_ http.ResponseWriter, r *http.Request) {
-			_, _ = io.Copy(io.Discard, r.Body)
-			if calls.Add(1) == 2 { // on a reused connection, where net/http would try again
-				panic(http.ErrAbortHandler)
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		for _, payload := range []string{"", "{}"} {
+			var calls atomic.Int32
+			cfg := configFor(serve(t, func(_ http.ResponseWriter, r *http.Request) {
+				_, _ = io.Copy(io.Discard, r.Body)
+				if calls.Add(1) == 2 { // on a reused connection, where net/http would try again
+					panic(http.ErrAbortHandler)
+				}
+			}))
+			cfg.Headers = map[string]setting.Secret{"X-Idempotency-Key": "x"}
+			h, event := handlerFor(t, cfg), testEvent()
+			event.Payload = []byte(payload)
+			if failure := processors.Call(t.Context(), h, event); failure != nil {
+				t.Fatal(failure)
 			}
-		}))
-		cfg.Headers = map[string]setting.Secret{"X-Idempotency-Key": "x"}
-		h, event := handlerFor(t, cfg), testEvent()
-		event.Payload = []byte(payload)
-		if failure := processors.Call(t.Context(), h, event); failure != nil {
-			t.Fatal(failure)
+			wantClass(t, processors.Call(t.Context(), h, event), processors.ClassTimeout)
+			if calls.Load() != 2 {
+				t.Errorf("the app got %d requests for 2 calls", calls.Load())
+			}
 		}
-		wantClass(t, processors.Call(t.Context(), h, event), processors.ClassTimeout)
-		if calls.Load() != 2 {
-			t.Errorf("the app got %d requests for 2 calls", calls.Load())
-		}
-	}
+	})
 }
 
 func TestALoneEventThatKillsTheAppSpendsAttempts(t *testing.T) {
-	h := handlerFor(t, configFor(serve(t, func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		panic(http.ErrAbortHandler)
-	})))
-	wantClass(t, processors.Call(t.Context(), h, testEvent()), processors.ClassTimeout)
-	for range 3 {
-		wantClass(t, processors.Call(t.Context(), h, testEvent()), processors.ClassHandler)
-	}
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		h := handlerFor(t, configFor(serve(t, func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			panic(http.ErrAbortHandler)
+		})))
+		wantClass(t, processors.Call(t.Context(), h, testEvent()), processors.ClassTimeout)
+		for range 3 {
+			wantClass(t, processors.Call(t.Context(), h, testEvent()), processors.ClassHandler)
+		}
+	})
 }
 
 func TestAForwarderWhoseAppIsDownSpendsNone(t *testing.T) {
-	listener := listen(t)
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		listener := listen(t)
+		go func() {
+			for {
+				conn, err := listener.Accept()
+				if err != nil {
+					return
+				}
+				conn.Close()
 			}
-			conn.Close()
+		}()
+		h := handlerFor(t, configFor("http://"+listener.Addr().String()))
+		for range 4 {
+			wantClass(t, processors.Call(t.Context(), h, testEvent()), processors.ClassTimeout)
 		}
-	}()
-	h := handlerFor(t, configFor("http://"+listener.Addr().String()))
-	for range 4 {
-		wantClass(t, processors.Call(t.Context(), h, testEvent()), processors.ClassTimeout)
-	}
+	})
 }
 
 func TestConnectionsAreKeptForTheWholeConcurrency(t *testing.T) {
-	const concurrency, rounds = 16, 5
-	var mu sync.Mutex
-	var arrived sync.WaitGroup
-	ports := map[string]bool{}
-	h := handlerFor(t, configFor(serve(t, func(w http.ResponseWriter, r *http.Request) {
-		mu.Lock()
-		ports[r.RemoteAddr] = true
-		mu.Unlock()
-		arrived.Done()
-		arrived.Wait()
-		_, _ = w.Write(make([]byte, 20<<10))
-	})))
-	for range rounds {
-		arrived.Add(concurrency)
-		var calls sync.WaitGroup
-		for range concurrency {
-			calls.Go(func() {
-				if err := h.Handle(t.Context(), testEvent()); err != nil {
-					t.Error(err)
-				}
-			})
-		}
-		calls.Wait()
-	}
-	if len(ports) >= 2*concurrency {
-		t.Errorf("%d rounds of %d calls took %d connections", rounds, concurrency, len(ports))
-	}
-}
-
-// BenchmarkPost sets the handler, which signs, beside a bare client that posts the same 2 KiB.
-func BenchmarkPost(b *testing.B) {
-	url := serve(b, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
-	event := testEvent()
-	event.Payload = bytes.Repeat([]byte("x"), 2<<10)
-	run := func(name string, post func() error) {
-		b.Run(name, func(b *testing.B) {
-			b.SetParallelism(8)
-			b.RunParallel(func(pb *testing.PB) {
-				for pb.Next() {
-					if err := post(); err != nil {
-						b.Error(err)
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		const concurrency, rounds = 16, 5
+		var mu sync.Mutex
+		var arrived sync.WaitGroup
+		ports := map[string]bool{}
+		h := handlerFor(t, configFor(serve(t, func(w http.ResponseWriter, r *http.Request) {
+			mu.Lock()
+			ports[r.RemoteAddr] = true
+			mu.Unlock()
+			arrived.Done()
+			arrived.Wait()
+			_, _ = w.Write(make([]byte, 20<<10))
+		})))
+		for range rounds {
+			arrived.Add(concurrency)
+			var calls sync.WaitGroup
+			for range concurrency {
+				calls.Go(func() {
+					if err := h.Handle(t.Context(), testEvent()); err != nil {
+						t.Error(err)
 					}
-				}
-			})
-		})
-	}
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}, Timeout: 30 * time.Second}
-	run("plain", func() error {
-		response, err := client.Post(url, "application/json", bytes.NewReader(event.Payload))
-		if err != nil {
-			return err
+				})
+			}
+			calls.Wait()
 		}
-		return response.Body.Close()
-	})
-	h := handlerFor(b, configFor(url))
-	run("handler", func() error {
-		ctx, cancel := context.WithTimeout(b.Context(), 30*time.Second)
-		defer cancel()
-		return h.Handle(ctx, event)
+		if len(ports) >= 2*concurrency {
+			t.Errorf("%d rounds of %d calls took %d connections", rounds, concurrency, len(ports))
+		}
 	})
 }

@@ -99,7 +99,7 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 func (c *conn) silent() bool {
 	var found error
 	err := c.raw.Read(func(fd uintptr) bool {
-		_, found = syscall.Read(int(fd), make([]byte, 1))
+		_, _, found = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
 		return true
 	})
 	return err == nil && errors.Is(found, syscall.EAGAIN)
