@@ -5,18 +5,24 @@ package scratch
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"iter"
+	"log/slog"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hookline/hookline/internal/pebblelog"
 )
 
 const (
 	memTableBytes = 8 << 20
 	// entryBytes is more than Pebble needs in memory beside a key and its value, on average.
 	entryBytes = 64
+	// markWords is 4 MiB, and lets about one new key in 60 through to Pebble at two million keys.
+	markWords = 1 << 19
 )
 
 // Map is not safe for concurrent use. After its first failure it does nothing, and [Map.Err] says why.
@@ -24,6 +30,9 @@ type Map struct {
 	db        *pebble.DB
 	files     *unnamedFiles
 	unflushed int
+	// marks has two bits for each key that was ever set. Most keys that are asked for are new.
+	marks []uint64
+	seed  maphash.Seed
 	// health ends at the first failure, which can be in one of Pebble's own goroutines.
 	health context.Context
 	fail   context.CancelCauseFunc
@@ -33,7 +42,7 @@ type Map struct {
 func New() *Map { return newOn(&unnamedFiles{FS: vfs.NewMem(), disk: vfs.Default}) }
 
 func newOn(files *unnamedFiles) *Map {
-	m := &Map{files: files}
+	m := &Map{files: files, marks: make([]uint64, markWords), seed: maphash.MakeSeed()}
 	m.health, m.fail = context.WithCancelCause(context.Background())
 	options := &pebble.Options{
 		FS: files, DisableWAL: true, DisableTableStats: true, FormatMajorVersion: pebble.FormatNewest,
@@ -43,7 +52,7 @@ func newOn(files *unnamedFiles) *Map {
 		MemTableStopWritesThreshold: 8, L0StopWritesThreshold: 1 << 20,
 		L0CompactionThreshold: 8,
 		EventListener:         &pebble.EventListener{BackgroundError: m.fail},
-		Logger:                silent{},
+		Logger:                pebblelog.Logger{Log: slog.New(slog.DiscardHandler), Of: "temporary files", Cure: "make room, or set TMPDIR to another folder"},
 	}
 	options.TargetFileSizes[0] = memTableBytes // each file stays open
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
@@ -68,12 +77,17 @@ func (m *Map) Err() error {
 	return nil
 }
 
+func (m *Map) markOf(key []byte) (word *uint64, bits uint64) {
+	hash := maphash.Bytes(m.seed, key)
+	return &m.marks[hash>>12%markWords], 1<<(hash&63) | 1<<(hash>>6&63)
+}
+
 // Get returns a key's value, or nil.
 func (m *Map) Get(key []byte) []byte {
-	if !m.check(nil) {
+	if word, bits := m.markOf(key); *word&bits != bits || !m.check(nil) {
 		return nil
 	}
-	// Most keys that are asked for are new, and Pebble's own Get would read a block of the last level for each.
+	// Pebble's own Get would read a block of the last level for a key that it lacks.
 	keys, err := m.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
 	if err != nil {
 		m.fail(err)
@@ -88,6 +102,8 @@ func (m *Map) Get(key []byte) []byte {
 
 // Set stores a value.
 func (m *Map) Set(key, value []byte) {
+	word, bits := m.markOf(key)
+	*word |= bits
 	if m.check(nil) && m.check(m.db.Set(key, value, pebble.NoSync)) {
 		m.wrote(len(key) + len(value))
 	}
@@ -138,14 +154,4 @@ func (m *Map) Close() {
 		_ = m.db.Close() // nothing in it is wanted
 	}
 	m.files.closeAll()
-}
-
-type silent struct{}
-
-func (silent) Infof(string, ...any)  {}
-func (silent) Errorf(string, ...any) {}
-
-// Fatalf must not return: Pebble calls it when it cannot go on.
-func (silent) Fatalf(format string, args ...any) {
-	panic("temporary files: " + fmt.Sprintf(format, args...))
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/gofrs/flock"
+
+	"github.com/hookline/hookline/internal/pebblelog"
 )
 
 // Store is one process's cache.
@@ -78,7 +80,7 @@ func options(log *slog.Logger) *pebble.Options {
 		L0CompactionThreshold: 16,
 		L0StopWritesThreshold: 64,
 		LBaseMaxBytes:         232 << 20,
-		Logger:                pebbleLog{log},
+		Logger:                pebblelog.Logger{Log: log, Of: "local state", Cure: "delete the state folder: it is restored from Kafka"},
 	}
 	// With no log, an ingest or an excision that waited in memory would not be durable.
 	o.Experimental.DisableIngestAsFlushable = func() bool { return true }
@@ -99,16 +101,3 @@ func (s *Store) Persist() error {
 
 // Close writes what is in memory and closes the cache. Every partition must be closed.
 func (s *Store) Close() error { return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Unlock()) }
-
-type pebbleLog struct{ log *slog.Logger }
-
-func (pebbleLog) Infof(string, ...any) {}
-
-func (l pebbleLog) Errorf(format string, args ...any) {
-	l.log.Error("local state: " + fmt.Sprintf(format, args...))
-}
-
-// Fatalf must not return: Pebble calls it when it cannot go on.
-func (pebbleLog) Fatalf(format string, args ...any) {
-	panic("local state: " + fmt.Sprintf(format, args...) + " (delete the state folder: it is restored from Kafka)")
-}
