@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -69,9 +67,8 @@ const (
 
 // command runs a subcommand to its end, with the given sections of config.
 func (l *lab) command(ctx context.Context, sections string, out io.Writer, args ...string) (c cost, err error) {
-	config := filepath.Join(l.dir, "command.yaml")
-	text := fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\n%s", l.broker.Address, l.cluster.Topics, sections)
-	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+	config, err := l.config(l.dir, sections)
+	if err != nil {
 		return c, err
 	}
 	var complaints strings.Builder

@@ -119,22 +119,17 @@ func (b blaster) at(ctx context.Context, start func(listen string) (*program, er
 	if _, err := send(count / 10); err != nil { // warms the broker and the connections
 		return nil, err
 	}
-	before, err := l.stored(ctx, topic)
-	if err != nil {
-		return nil, err
-	}
 	bytesBefore, err := l.topicBytes(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
 	l.profile(ctx, server, 5)
-	result, err := send(count)
-	if err != nil {
+	var result blastResult
+	if _, err := l.adding(ctx, count, func() (_ cost, err error) {
+		result, err = send(count)
+		return cost{}, errors.Join(err, expect("requests that failed", result.Failed, 0))
+	}); err != nil {
 		return nil, err
-	}
-	after, err := l.stored(ctx, topic)
-	if err == nil && (result.Failed > 0 || after-before != int64(count)) {
-		err = fmt.Errorf("of %d requests, %d failed and %d were stored", count, result.Failed, after-before)
 	}
 	used, unreadable := server.usage()
 	bytes, unmeasured := l.topicBytes(ctx, topic)
@@ -142,5 +137,5 @@ func (b blaster) at(ctx context.Context, start func(listen string) (*program, er
 		{"events/s", result.PerSecond}, {"events/CPU-second", 1e6 / result.CPUMicros[0]},
 		{"p99 ms", result.P99}, {"peak MB", float64(used.peakBytes) / 1e6},
 		{"broker's µs an event", result.CPUMicros[1]}, {"topic's bytes an event", float64(bytes-bytesBefore) / float64(count)},
-	}, errors.Join(err, unreadable, unmeasured)
+	}, errors.Join(unreadable, unmeasured)
 }

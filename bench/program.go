@@ -51,6 +51,12 @@ const (
 	handlerSecret = "whsec_YmVuY2gtYmVuY2gtYmVuY2gtYmVuY2gtYmVuY2g="
 )
 
+// config writes a config file for the lab's installation, with more sections.
+func (l *lab) config(dir, sections string) (string, error) {
+	path := filepath.Join(dir, "hookline.yaml")
+	return path, os.WriteFile(path, fmt.Appendf(nil, "kafka: {brokers: [%q], topic_prefix: %s}\n%s\n", l.broker.Address, l.cluster.Topics, sections), 0o600)
+}
+
 // serve starts one role of hookline with default settings, a Stripe source and the given sections.
 func (l *lab) serve(role, sections string) (*program, error) {
 	dir, err := os.MkdirTemp(l.dir, "hookline")
@@ -61,10 +67,9 @@ func (l *lab) serve(role, sections string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := filepath.Join(dir, "hookline.yaml")
-	text := fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\nadmin: {listen: %q, token: %s}\nsources: {billing: {provider: stripe, secrets: [%s]}%s}\n%s\n",
-		l.broker.Address, l.cluster.Topics, admin, adminToken, signingSecret, l.sources, sections)
-	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+	config, err := l.config(dir, fmt.Sprintf("admin: {listen: %q, token: %s}\nsources: {billing: {provider: stripe, secrets: [%s]}%s}\n%s",
+		admin, adminToken, signingSecret, l.sources, sections))
+	if err != nil {
 		return nil, err
 	}
 	p, err := l.start(nil, l.hookline, "serve", "--roles", role, "--config", config, "--data-dir", dir)

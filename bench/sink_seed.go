@@ -66,12 +66,9 @@ func seedEvents(source bodies) seeder {
 			events, size = append(events, event), size+len(event.Payload)
 		}
 		return appender{min(plainRows, plainBytes/(size/total)), func(batch driver.Batch, n int) error {
-			e, headers := &events[n], ""
-			for _, h := range e.Headers {
-				headers += h.Name + ": " + h.Value + "\n"
-			}
+			e := &events[n]
 			return batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, e.Version.Value,
-				string(e.Origin), "", uint32(0), uint64(n), uint32(len(e.Payload)), "whole", headers, e.Payload)
+				string(e.Origin), "", uint32(0), uint64(n), uint32(len(e.Payload)), "whole", e.AppendHeaders(nil), e.Payload)
 		}}, nil
 	}
 }

@@ -147,11 +147,7 @@ func (b *RecordBuffer) Encode(e *Event, topic string) *kgo.Record {
 		}
 	}
 	if len(e.Headers) > 0 {
-		lines := w.buf
-		for _, h := range e.Headers {
-			lines = append(append(append(append(lines, h.Name...), ": "...), h.Value...), '\n')
-		}
-		w.cut(headerHTTP, lines)
+		w.cut(headerHTTP, e.AppendHeaders(w.buf))
 	}
 	value := e.Payload
 	if value == nil {
@@ -159,6 +155,14 @@ func (b *RecordBuffer) Encode(e *Event, topic string) *kgo.Record {
 	}
 	b.record, b.text = kgo.Record{Topic: topic, Key: key[:len(key):len(key)], Value: value, Headers: w.headers}, w.buf
 	return &b.record
+}
+
+// AppendHeaders appends the HTTP headers, one a line.
+func (e *Event) AppendHeaders(lines []byte) []byte {
+	for _, h := range e.Headers {
+		lines = append(append(append(append(lines, h.Name...), ": "...), h.Value...), '\n')
+	}
+	return lines
 }
 
 // ParseEvent decodes a record of the events topic. The event shares the record's memory, which

@@ -105,9 +105,7 @@ func (c censor) addEvent(batch *rows, record *kgo.Record) error {
 	payload, kept := c.applyTo(&e)
 	batch.headers = batch.headers[:0]
 	if kept != redact.None {
-		for _, h := range e.Headers {
-			batch.headers = append(append(append(append(batch.headers, h.Name...), ": "...), h.Value...), '\n')
-		}
+		batch.headers = e.AppendHeaders(batch.headers)
 	}
 	var version *int64
 	if e.Version.Known {
