@@ -137,6 +137,7 @@ func TestWithKafkaStoppedNoNewEventGets200(t *testing.T) {
 	t.Parallel()
 	broker := harness.PrivateKafka(t)
 	p := newPipeline(t, broker.Config, nil)
+	p.giveUpOnKafkaSoon()
 	running := p.serve()
 	p.store("evt_before", "cus_1")
 	p.awaitCall("evt_before")

@@ -24,6 +24,7 @@ func TestPartitionsGrowUnderLoadKeepingDedupAndOrder(t *testing.T) {
 		}
 	})
 	p.set("ingress", "spool_dir: spool")
+	p.giveUpOnKafkaSoon()
 	p.replace("attempts: 3", "attempts: 1000")
 	p.serve("ingress")
 	p.serve("processors", "sink")

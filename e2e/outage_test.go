@@ -96,6 +96,7 @@ func TestAnIngressWithASpoolOutlivesKafkaAndAKill(t *testing.T) {
 	broker := harness.PrivateKafka(t)
 	p := newPipeline(t, broker.Config, nil)
 	p.set("ingress", "spool_dir: spool")
+	p.giveUpOnKafkaSoon()
 	ingress := p.serve("ingress")
 	p.serve("processors")
 	load := startSequences(p, 16)

@@ -35,13 +35,14 @@ type pipeline struct {
 	handler *harness.Recorder
 }
 
-// newPipeline takes the handler's answer (nil for 200), and YAML for more processors.
+// newPipeline takes the handler's answer (nil for 200), and YAML for more processors. Its ingress
+// waits long for Kafka, since by default a stall of two seconds turns a 200 into a 503.
 func newPipeline(t *testing.T, broker kafka.Config, answer func(http.ResponseWriter, harness.Call), more ...string) *pipeline {
 	p := &pipeline{Folder: harness.NewFolder(t), t: t, kafka: broker, ingress: harness.FreeAddress(t), handler: harness.NewRecorder(t, answer)}
 	p.Env = []string{"SOURCE_SECRET=" + sourceSecret, "HANDLER_SECRET=" + handlerSecret, "CLICKHOUSE_URL=" + harness.ClickHouse(t)}
 	p.Write("hookline.yaml", fmt.Sprintf(`kafka: {brokers: [%q], topic_prefix: %s, partitions: %d, session_timeout: 4s}
 clickhouse: {url: "${CLICKHOUSE_URL}"}
-ingress: {listen: %q}
+ingress: {listen: %q, store_timeout: 1m}
 admin: {listen: %q}
 log: {level: debug}
 sources:

@@ -37,7 +37,6 @@ func TestA25MBEventGoesToTheHandlerTheDLQAndBack(t *testing.T) {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	})
-	p.edit("ingress: {", "ingress: {store_timeout: 1m, ") // the test is of size, not of this machine's speed
 	p.serve()
 
 	// Random text, which Kafka's compression cannot shrink, up to the last byte that GitHub may send.

@@ -29,7 +29,7 @@ func withStripe(t *testing.T, reconcile, key string, processors ...string) (*pip
 	p.Env = append(p.Env, "API_KEY="+fakeapi.Key)
 	p.Write("hookline.yaml", fmt.Sprintf(`kafka: {brokers: [%q], topic_prefix: %s, partitions: %d, session_timeout: 4s}
 clickhouse: {url: "${CLICKHOUSE_URL}"}
-ingress: {listen: %q}
+ingress: {listen: %q, store_timeout: 1m}
 sources:
   billing:
     provider: stripe

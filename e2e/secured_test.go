@@ -212,6 +212,7 @@ func TestASecuredClusterWithOnlyThePrintedTopicsAndACLs(t *testing.T) {
 
 	// What is spooled while no topic may be written drains once one may, with no restart.
 	p.set("ingress", "spool_dir: spool")
+	p.giveUpOnKafkaSoon()
 	grantOwn := revoke(kadm.NewACLs().Topics("hookline.").Operations(kadm.OpWrite))
 	output := kadm.NewACLs().Topics("clean").Operations(kadm.OpWrite).Allow("User:hookline").AllowHosts("*").ResourcePatternType(kadm.ACLPatternLiteral)
 	if _, err := s.owner.DeleteACLs(t.Context(), output); err != nil {

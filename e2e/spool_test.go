@@ -19,12 +19,16 @@ func (p *pipeline) replace(old, with string) {
 // set adds keys to a section of the config.
 func (p *pipeline) set(section, keys string) { p.replace(section+": {", section+": {"+keys+", ") }
 
+// giveUpOnKafkaSoon is for a test that waits for a write to time out.
+func (p *pipeline) giveUpOnKafkaSoon() { p.edit("store_timeout: 1m", "store_timeout: 5s") }
+
 func TestAFullSpoolGives503AndAStoppingIngressDrainsIt(t *testing.T) {
 	t.Parallel()
 	broker := harness.PrivateKafka(t)
 	broker.Stop()
 	p := newPipeline(t, broker.Config, nil)
 	p.set("ingress", "spool_dir: spool, spool_size: 1MiB, drain_timeout: 90s")
+	p.giveUpOnKafkaSoon()
 	ingress := p.serve("ingress")
 	for i, want := range []int{http.StatusOK, http.StatusServiceUnavailable} {
 		body := stripeEvent(fmt.Sprint("evt_", i), "cus_1") + strings.Repeat(" ", 600<<10)
