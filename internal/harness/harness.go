@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/harness/ports"
 )
 
 // Patience is how long a test waits for a condition. Only a failing test waits it out.
@@ -83,7 +84,7 @@ func FreeAddress(t testing.TB) string {
 
 func freePort(t testing.TB) int {
 	t.Helper()
-	port, err := embedded.FreePort()
+	port, err := ports.Reserve()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/harness/ports"
 	"github.com/hookline/hookline/internal/harness/process"
 	"github.com/hookline/hookline/internal/kafka"
 )
@@ -62,11 +63,11 @@ func format(ctx context.Context, options Options, id uuid.UUID) (*Broker, error)
 	if err != nil {
 		return nil, err
 	}
-	port, err := embedded.FreePort()
+	port, err := ports.Reserve()
 	if err != nil {
 		return nil, err
 	}
-	controller, err := embedded.FreePort()
+	controller, err := ports.Reserve()
 	if err != nil {
 		return nil, err
 	}

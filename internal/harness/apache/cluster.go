@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/internal/embedded"
+	"github.com/hookline/hookline/internal/harness/ports"
 )
 
 // Cluster is three brokers, which are the controllers too, with three replicas and a minimum ISR of two.
@@ -31,7 +32,7 @@ func StartCluster(ctx context.Context, options Options, route func(address strin
 	for i := range addresses {
 		a := &addresses[i]
 		for _, address := range []*string{&a.direct, &a.routed, &a.controller} {
-			port, err := embedded.FreePort()
+			port, err := ports.Reserve()
 			if err != nil {
 				return nil, err
 			}
