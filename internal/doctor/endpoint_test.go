@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/providers"
 )
 
@@ -54,8 +55,6 @@ func TestCheckNamesEachFault(t *testing.T) {
 	// It outwaits its client: a handler that returns when the client leaves answers 200, which TLS may still deliver.
 	silent := secured(t, 60*day, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	silent.Deadline = 20 * time.Millisecond
-	closed := httptest.NewServer(nil)
-	closed.Close()
 	for _, c := range []struct {
 		endpoint Endpoint
 		want     []string
@@ -68,7 +67,7 @@ func TestCheckNamesEachFault(t *testing.T) {
 		{secured(t, 5*day, answering(401)), []string{"FAIL +certificate +expires on .* 5 days"}},
 		{secured(t, -day, answering(401)), []string{"FAIL +reachable .*expired"}},
 		{silent, []string{"FAIL +reachable +no answer"}},
-		{Endpoint{URL: closed.URL}, []string{"FAIL +reachable .*\n.*nothing listens"}},
+		{Endpoint{URL: "http://" + harness.FreeAddress(t)}, []string{"FAIL +reachable .*\n.*nothing listens"}},
 	} {
 		report, err := Check(t.Context(), c.endpoint)
 		if wantPrinted(t, report, c.want...); err != nil || report.Err() == nil {
