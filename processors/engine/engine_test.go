@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -58,6 +59,9 @@ func TestAFailingEventHoldsUpOnlyItsObjectAndDiesAcrossARestart(t *testing.T) {
 		t.Fatalf("%s succeeded first", done[0].EventID)
 	}
 	r.await(schemas.AttemptFailed, 1)
+	harness.Eventually(t, "the second attempt is made", func() bool {
+		return slices.ContainsFunc(r.called(), func(call processors.Event) bool { return call.Attempt == 2 })
+	})
 	r.awaitStatus("the waiting events show", func(s schemas.PartitionStatus) bool { return s.Waiting == 2 && !s.OldestWaiting.IsZero() })
 	first.stop()
 	restarted.Store(true)
@@ -85,25 +89,23 @@ func TestAFailingEventHoldsUpOnlyItsObjectAndDiesAcrossARestart(t *testing.T) {
 func TestObjectsRunConcurrentlyUpToTheLimit(t *testing.T) {
 	r := newRig(t)
 	r.spec.Config.Concurrency = 10
-	release := make(chan struct{})
-	var running, most atomic.Int32
-	r.answer = func(context.Context, processors.Event) error {
+	release := r.hold()
+	held := r.answer
+	var running atomic.Int32
+	r.answer = func(ctx context.Context, event processors.Event) error {
 		defer running.Add(-1)
-		if n := running.Add(1); n > most.Load() {
-			most.Store(n)
+		if n := running.Add(1); n > 10 {
+			t.Errorf("%d calls ran at once", n)
 		}
-		<-release
-		return nil
+		return held(ctx, event)
 	}
 	r.send(events("e", 300, 100)...)
 	replica := r.start()
+	harness.Eventually(t, "ten calls run at once", func() bool { return running.Load() >= 10 })
 	r.awaitMetric(replica, "running_calls", 10)
 	r.awaitStatus("ready events wait", func(s schemas.PartitionStatus) bool { return s.Waiting > 10 })
-	close(release)
+	release()
 	r.await(schemas.AttemptSucceeded, 300)
-	if most.Load() != 10 {
-		t.Errorf("%d calls ran at once", most.Load())
-	}
 }
 
 func TestTheRateSpacesCalls(t *testing.T) {

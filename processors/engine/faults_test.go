@@ -70,13 +70,12 @@ func (r *rig) fence() {
 
 func TestOutcomesOutlastAFailedCheckpoint(t *testing.T) {
 	r := newRig(t)
-	release := make(chan struct{})
-	r.answer = func(context.Context, processors.Event) error { <-release; return nil }
+	release := r.hold()
 	r.send(events("e", 200, 50)...)
 	replica := r.start()
 	r.awaitMetric(replica, "running_calls", 16)
 	r.fence()
-	close(release)
+	release()
 	r.wantEachOnceInOrder(200)
 	if r.metric(replica, "interruptions_total") == 0 {
 		t.Error("no checkpoint failed")
@@ -88,13 +87,12 @@ func TestAKafkaOutageRepeatsNoCall(t *testing.T) {
 	broker := harness.PrivateKafka(t)
 	broker.Config.SessionTimeout = time.Minute // the outage must not cost the partitions
 	r := rigOn(t, broker.Config)
-	release := make(chan struct{})
-	r.answer = func(context.Context, processors.Event) error { <-release; return nil }
+	release := r.hold()
 	r.send(events("e", 200, 50)...)
 	replica := r.start()
 	r.awaitMetric(replica, "running_calls", 16)
 	broker.Stop()
-	close(release)
+	release()
 	r.awaitMetric(replica, "running_calls", 0)
 	broker.Start()
 	r.wantEachOnceInOrder(200)

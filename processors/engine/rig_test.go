@@ -75,6 +75,14 @@ func (r *rig) check(err error) {
 	}
 }
 
+// hold keeps every call running until release is called. The test's end does so too, or the engine's
+// stop would wait out the calls of a test that has failed.
+func (r *rig) hold() (release func()) {
+	held, release := context.WithCancel(r.t.Context())
+	r.answer = func(context.Context, processors.Event) error { <-held.Done(); return nil }
+	return release
+}
+
 type replica struct {
 	stop    func()
 	metrics *prometheus.Registry

@@ -53,8 +53,7 @@ func TestAStopWithoutKafkaWarnsOnlyOfCallsThatWillRepeat(t *testing.T) {
 	r := rigOn(t, broker.Config)
 	var logged strings.Builder // the handler locks around each write
 	r.log = slog.New(slog.NewTextHandler(&logged, nil))
-	release := make(chan struct{})
-	r.answer = func(context.Context, processors.Event) error { <-release; return nil }
+	release := r.hold()
 	r.send(event("a", "o", 1))
 	replica := r.start()
 	r.awaitMetric(replica, "running_calls", 1)
@@ -68,7 +67,7 @@ func TestAStopWithoutKafkaWarnsOnlyOfCallsThatWillRepeat(t *testing.T) {
 		return len(announced) == 3
 	})
 	broker.Stop()
-	close(release)
+	release()
 	replica.stop()
 	if warnings := strings.Count(logged.String(), "will be repeated"); warnings != 1 {
 		t.Errorf("one partition has a call to repeat, and %d warned:\n%s", warnings, &logged)
