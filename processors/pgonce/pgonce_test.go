@@ -148,22 +148,29 @@ func TestAnOutageSpendsNoAttempt(t *testing.T) {
 func TestAFrozenCallDoesNotHoldUpTheNextOwner(t *testing.T) {
 	db := database(t)
 	url, event := db.Bouncer(2), newEvent()
-	frozen, thaw := make(chan struct{}), make(chan struct{})
+	frozen := make(chan struct{})
+	thawed, thaw := context.WithCancel(t.Context())
+	defer thaw()
 	old := open(t, url, func(ctx context.Context, tx pgx.Tx, event processors.Event) error {
 		err := insert(ctx, tx, event)
 		close(frozen)
-		<-thaw
+		<-thawed.Done()
 		return err
 	}, pgonce.Options{})
-	ended := make(chan error)
+	ended := make(chan error, 1)
 	go func() {
-		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		// The call must get as far as its write in this time, and the next owner then waits it out.
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		ended <- old.Handle(ctx, event)
 	}()
-	<-frozen
+	select {
+	case <-frozen:
+	case err := <-ended:
+		t.Fatalf("the call ended before it froze: %v", err)
+	}
 	want(t, processorstest.Call(t.Context(), open(t, url, insert, pgonce.Options{}), event), processorstest.Succeeded)
-	close(thaw)
+	thaw()
 	if err := <-ended; err == nil {
 		t.Error("the frozen call committed too")
 	}
