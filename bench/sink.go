@@ -16,9 +16,9 @@ import (
 )
 
 var sinkRows = []row{
-	{"sink", sinkRow("events", 400_000, seedEvents(realBodies))},
+	{"sink", sinkRow("events", 1_200_000, seedEvents(realBodies))},
 	{"sink-small", sinkRow("events", 1_500_000, seedEvents(bodiesOf(200)))},
-	{"sink-large", sinkRow("events", 15_000, seedEvents(bodiesOf(100_000)))},
+	{"sink-large", sinkRow("events", 45_000, seedEvents(bodiesOf(100_000)))},
 	{"sink-deliveries", sinkRow("deliveries", 3_000_000, seedDeliveries)},
 	{"sink-attempts", sinkRow("attempts", 3_000_000, seedAttempts)},
 }
@@ -29,12 +29,15 @@ func sinkRow(table string, count int, seed seeder) func(context.Context, *lab) (
 	return func(ctx context.Context, l *lab) (contest, error) {
 		total := l.scaled(count)
 		add, err := seed(ctx, l, total)
+		if err != nil {
+			return nil, err
+		}
 		return contest{
 			{"hookline", l.withClickHouse(table, total, l.sink)},
 			{"plain batches", l.withClickHouse(table, total, func(ctx context.Context, f *filling) error {
 				return f.measure(os.Getpid(), func() error { return plainBatches(ctx, f, add) })
 			})},
-		}, err
+		}.warmed(ctx)
 	}
 }
 
