@@ -28,18 +28,19 @@ func (d *direct) send(ctx context.Context, p *post) (*http.Response, progress, e
 	}
 	if p.asking || len(p.body) > writeBytes { // the answer may come first, and the app may never read on
 		x.written = make(chan bool, 1)
-		go func() { x.written <- c.write(p, proceed, d.patience) }()
+		go func(proceed <-chan bool) { x.written <- c.write(p, proceed, d.patience) }(proceed)
 	} else {
 		x.whole = c.write(p, nil, 0) // if not, the app may have answered before it closed
 	}
 	for reached := sent; ; {
 		response, err := http.ReadResponse(c.reader, nil)
 		interim := err == nil && response.StatusCode/100 == 1 && response.StatusCode != http.StatusSwitchingProtocols
+		x.accepted = err == nil && response.StatusCode/100 == 2
 		if proceed != nil && (!interim || response.StatusCode == http.StatusContinue) {
 			if interim {
 				reached = invited
 			}
-			proceed <- err == nil && (interim || !response.Close)
+			proceed <- err == nil && (interim || x.accepted || !response.Close)
 			proceed = nil
 		}
 		if err != nil {
@@ -94,6 +95,8 @@ type exchange struct {
 	whole    bool
 	body     io.Reader
 	reusable bool
+	// accepted is set by a 2xx. An app may answer first and read after, so it gets the body until the call's time is up.
+	accepted bool
 
 	closing sync.Once
 	mu      sync.Mutex
@@ -115,9 +118,12 @@ func (x *exchange) Close() error {
 		keep := x.reusable && x.ended
 		x.mu.Unlock()
 		if x.written != nil {
-			hurry := time.AfterFunc(drainTime, x.conn.close) // an app may answer first and read after
+			hurry := time.AfterFunc(drainTime, x.conn.close)
+			if x.accepted {
+				hurry.Stop()
+			}
 			x.whole = <-x.written
-			keep = hurry.Stop() && keep
+			keep = (x.accepted || hurry.Stop()) && keep
 		}
 		if x.disarm() && keep && x.whole && x.conn.reader.Buffered() == 0 {
 			x.pool.put(x.conn)

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hookline/hookline/processors"
 )
@@ -53,8 +54,9 @@ func eventOf(size int) processors.Event {
 }
 
 const (
-	answerOK     = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
-	answerFailed = "HTTP/1.1 500 No\r\nContent-Length: 0\r\n\r\n"
+	answerOK       = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+	answerAndClose = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+	answerFailed   = "HTTP/1.1 500 No\r\nContent-Length: 0\r\n\r\n"
 )
 
 func TestAConnectionIsUsedAgainOnlyIfItsAnswerWasAllThatCame(t *testing.T) {
@@ -64,10 +66,10 @@ func TestAConnectionIsUsedAgainOnlyIfItsAnswerWasAllThatCame(t *testing.T) {
 		"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok":                                         1,
 		"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nA: b\r\n\r\n":      1,
 		"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + answerOK: 1,
-		"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n":                      3,
-		"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n":                                           3,
-		"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\ntoo long":                                   3,
-		answerOK + answerFailed: 3,
+		answerAndClose: 3,
+		"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n":         3,
+		"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\ntoo long": 3,
+		answerOK + answerFailed:                                3,
 	} {
 		url, connections := scripted(t, func(conn net.Conn, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
@@ -101,26 +103,57 @@ func TestAnAnswerBeforeTheBodyIsReadCounts(t *testing.T) {
 }
 
 func TestAnAppThatIgnoresTheQuestionStillGetsTheBody(t *testing.T) {
-	for _, answersFirst := range []bool{false, true} {
+	for _, c := range []struct{ before, after string }{{after: answerOK}, {before: answerOK}, {before: answerAndClose}} {
 		bodies := make(chan []byte, 1)
 		url, _ := scripted(t, func(conn net.Conn, r *http.Request) {
-			if answersFirst {
-				_, _ = io.WriteString(conn, answerOK)
-			}
+			_, _ = io.WriteString(conn, c.before)
 			body, _ := io.ReadAll(r.Body)
-			if bodies <- body; !answersFirst {
-				_, _ = io.WriteString(conn, answerOK)
-			}
+			bodies <- body
+			_, _ = io.WriteString(conn, c.after)
 		})
 		h := handlerFor(t, configFor(url))
-		if !answersFirst {
+		if c.before == "" {
 			h.sender.(*direct).patience = 0
 		}
 		h.dropping.Store(true)
 		if err := h.Handle(t.Context(), testEvent()); err != nil || !bytes.Equal(<-bodies, testEvent().Payload) || h.dropping.Load() {
-			t.Errorf("answering first is %v: got %v, or another body", answersFirst, err)
+			t.Errorf("after %q: got %v, or another body", c.before, err)
 		}
 	}
+}
+
+func TestAnAppThatAcceptsFirstMayReadSlowly(t *testing.T) {
+	read := make(chan int64, 1)
+	url, _ := scripted(t, func(conn net.Conn, r *http.Request) {
+		_, _ = io.WriteString(conn, answerOK)
+		time.Sleep(drainTime * 3 / 2)
+		n, _ := io.Copy(io.Discard, r.Body)
+		read <- n
+	})
+	if err := handlerFor(t, configFor(url)).Handle(t.Context(), eventOf(sizes["large"])); err != nil {
+		t.Fatal(err)
+	}
+	if n := <-read; n != int64(sizes["large"]) {
+		t.Errorf("the app got %d bytes", n)
+	}
+}
+
+func TestACallWhoseTimeIsUpIsNotSent(t *testing.T) {
+	eachSender(t, func(t *testing.T, handlerFor builder) {
+		var calls atomic.Int32
+		h := handlerFor(t, configFor(serve(t, func(http.ResponseWriter, *http.Request) { calls.Add(1) })))
+		over, cancel := context.WithCancel(t.Context())
+		cancel()
+		for range 10 {
+			if err := h.Handle(t.Context(), testEvent()); err != nil {
+				t.Fatal(err)
+			}
+			wantClass(t, processors.Call(over, h, testEvent()), processors.ClassUnreachable)
+		}
+		if calls.Load() != 10 {
+			t.Errorf("the app got %d calls", calls.Load())
+		}
+	})
 }
 
 func TestHeadersWithoutEndAreNoAnswer(t *testing.T) {
@@ -138,6 +171,7 @@ func TestHeadersWithoutEndAreNoAnswer(t *testing.T) {
 func secure(t *testing.T, handlerFor builder, app http.HandlerFunc) (*httptest.Server, *Handler) {
 	server := httptest.NewUnstartedServer(app)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{DynamicRecordSizingDisabled: true} // as OpenSSL
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	h := handlerFor(t, configFor(server.URL))

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors"
 )
@@ -83,9 +84,7 @@ func listen(t *testing.T) net.Listener {
 
 func TestRefusedConnectionIsUnreachableAndShowsNoCredential(t *testing.T) {
 	eachSender(t, func(t *testing.T, handlerFor builder) {
-		listener := listen(t)
-		listener.Close()
-		h := handlerFor(t, configFor("http://hunter2:hunter2@"+listener.Addr().String()+"/hunter2?token=hunter2"))
+		h := handlerFor(t, configFor("http://hunter2:hunter2@"+harness.FreeAddress(t)+"/hunter2?token=hunter2"))
 		failure := processors.Call(t.Context(), h, testEvent())
 		wantClass(t, failure, processors.ClassUnreachable)
 		if strings.Contains(failure.Error(), "hunter2") {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -42,6 +43,9 @@ type conn struct {
 }
 
 func (p *pool) take(ctx context.Context) (c *conn, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	for c = p.newest(); c != nil && (!c.expiry.Stop() || !c.silent()); c = p.newest() {
 		c.close()
 	}
@@ -97,6 +101,14 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 // silent reports whether the app has neither closed an idle connection nor written to it, as after a restart
 // or with a 408. Once a call is sent, nobody can tell whether the app saw it.
 func (c *conn) silent() bool {
+	if _, secured := c.allowance.R.(*tls.Conn); secured { // TLS reads ahead, and holds what it has read
+		c.allowance.N = 1
+		_ = c.socket.SetReadDeadline(time.Unix(1, 0))
+		_, err := c.reader.Peek(1)
+		if c.socket.SetReadDeadline(time.Time{}) != nil || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return false
+		}
+	}
 	var found error
 	err := c.raw.Read(func(fd uintptr) bool {
 		_, _, found = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)

@@ -1,12 +1,16 @@
 package httphandler
 
 import (
+	"context"
 	"io"
 	"net"
 	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hookline/hookline/internal/harness"
+	"github.com/hookline/hookline/processors"
 )
 
 // spoiled waits until the only idle connection has heard from the app.
@@ -49,16 +53,47 @@ func TestWhatAnAppWritesToAnIdleConnectionAnswersNoCall(t *testing.T) {
 	}
 }
 
+// TLS has read these from the socket by the time that the first answer is parsed.
+func TestWhatFollowsAnAnswerOverTLSAnswersNoCall(t *testing.T) {
+	const long = "HTTP/1.1 200 OK\r\nContent-Length: 12000\r\n\r\n"
+	for name, writes := range map[string][]string{
+		"a second answer":         {answerOK, answerOK},
+		"more than was announced": {long + strings.Repeat("x", 12001)},
+	} {
+		var calls atomic.Int32
+		written := make(chan struct{})
+		_, h := secure(t, handlerFor, func(w http.ResponseWriter, r *http.Request) {
+			if _, _ = io.Copy(io.Discard, r.Body); calls.Add(1) > 1 {
+				w.WriteHeader(http.StatusTeapot)
+				return
+			}
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			context.AfterFunc(t.Context(), func() { conn.Close() })
+			for _, text := range writes {
+				_, _ = io.WriteString(conn, text)
+			}
+			close(written)
+		})
+		if err := h.Handle(t.Context(), testEvent()); err != nil {
+			t.Fatal(err)
+		}
+		<-written
+		if failure := processors.Call(t.Context(), h, testEvent()); failure == nil || failure.Status != http.StatusTeapot {
+			t.Errorf("%s: the next call got %v", name, failure)
+		}
+	}
+}
+
 func TestAnIdleConnectionIsClosed(t *testing.T) {
-	closed := make(chan struct{})
+	var closed atomic.Bool
 	url, _ := scripted(t, func(conn net.Conn, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		_, _ = io.WriteString(conn, answerOK)
 		_, _ = io.Copy(io.Discard, conn)
-		close(closed)
+		closed.Store(true)
 	})
 	if err := handlerFor(t, configFor(url)).Handle(t.Context(), testEvent()); err != nil {
 		t.Fatal(err)
 	}
-	<-closed
+	harness.Eventually(t, "the connection is closed", closed.Load)
 }
