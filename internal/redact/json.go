@@ -7,10 +7,10 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// json makes one pass and does not recurse, so depth costs nothing more than length. In an object it
-// skips to the strings that can matter: those with a path's first key, an escape or a single quote. If what
-// it finds there is not JSON, it starts again and reads every byte.
-func (f Fields) json(payload []byte) ([]byte, Result) {
+// json makes one pass and does not recurse, so depth costs nothing more than length. It may skip to the
+// strings that can matter: those with a path's first key, an escape or a single quote. If what it finds there
+// is not plainly JSON, it starts again and reads every byte.
+func (f Fields) json(payload []byte, skipping bool) ([]byte, Result) {
 	text := sharedString(payload)
 	// Most strings hold no escape and no single quote, and need no closer look.
 	escapes, quotes := finder{text: text, c: '\\', next: -1}, finder{text: text, c: '\'', next: -1}
@@ -22,7 +22,6 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 		copied = end
 	}
 	keys := make([]string, 0, 16) // the current key of each open object
-	skipping := f.firsts != nil && isObject(text)
 	for i, word, parentEnd := 0, 0, 0; i < len(text); i++ {
 		if skipping && i >= parentEnd {
 			if word <= i {
@@ -33,7 +32,7 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 				break
 			}
 			if i, keys = stringAround(text, i, stop), append(keys[:0], ""); i < 0 {
-				return f.unskipped().json(payload)
+				return f.json(payload, false)
 			}
 		}
 		for i < len(text)-1 && bare[text[i]] {
@@ -58,11 +57,14 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 					if end = valueEnd(text, start); text[start:end] != "null" {
 						blank(start, end)
 					}
+					if skipping && !isMember(text, start, end) {
+						return f.json(payload, false)
+					}
 				} else if skipping && i >= parentEnd && slices.Contains(f.parents, key) {
 					parentEnd = valueEnd(text, skipSpace(text, colon+1))
 				}
-			} else if skipping && colon < len(text) && strings.IndexByte(",]}", text[colon]) < 0 {
-				return f.unskipped().json(payload)
+			} else if skipping && (colon < len(text) && strings.IndexByte(",]}", text[colon]) < 0 || i <= word && word < end && f.named(payload[i:end])) {
+				return f.json(payload, false)
 			} else if (escapes.within(i, end) || quotes.within(i, end)) && f.quotedIn(text[i:end]) {
 				blank(i, end)
 			}
@@ -82,11 +84,6 @@ func (f Fields) json(payload []byte) ([]byte, Result) {
 		return payload, Whole
 	}
 	return append(out, text[copied:]...), Redacted
-}
-
-func (f Fields) unskipped() Fields {
-	f.firsts = nil
-	return f
 }
 
 // quotedIn reports whether a JSON string holds an object with one of the fields, as an error that

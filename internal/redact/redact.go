@@ -76,12 +76,18 @@ const (
 
 // Apply redacts JSON, even if it is cut short, and forms, with any JSON in their values. It never
 // changes payload, and returns it as it is if there is nothing to redact.
-func (f Fields) Apply(payload []byte) ([]byte, Result) {
+func (f Fields) Apply(payload []byte) ([]byte, Result) { return f.apply(payload, false) }
+
+// Skim is [Fields.Apply] for what a provider has sent, in under half of the time. It looks for faults in JSON
+// only around the fields' names, so free text, such as a handler's answer, is for Apply.
+func (f Fields) Skim(payload []byte) ([]byte, Result) { return f.apply(payload, true) }
+
+func (f Fields) apply(payload []byte, skim bool) ([]byte, Result) {
 	switch {
 	case f.Empty():
 		return payload, Whole
 	case isJSON(payload):
-		return f.json(payload)
+		return f.json(payload, skim && f.firsts != nil && isObject(sharedString(payload)))
 	case isForm(payload):
 		return f.form(payload)
 	case f.named(payload):
@@ -132,7 +138,7 @@ func (f Fields) form(payload []byte) ([]byte, Result) {
 		if f.matchWithin(strings.Split(bracketsToDots.Replace(name), ".")) {
 			pair, result = rawName+"="+url.QueryEscape(Mark), Redacted
 		} else if inner := []byte(value); isJSON(inner) {
-			switch inner, r := f.json(inner); r {
+			switch inner, r := f.json(inner, false); r {
 			case Redacted:
 				pair, result = rawName+"="+url.QueryEscape(string(inner)), Redacted
 			case None:

@@ -44,6 +44,13 @@ func TestApply(t *testing.T) {
 		{`[ERROR] cannot`, "", Whole},
 		{"[{\"a\"\x01:1,\"secret\":null}]", "", None},
 		{`{"secret":1,"a":[true,false,null,-1.5e+3,2E0]}`, `{"secret":"R","a":[true,false,null,-1.5e+3,2E0]}`, Redacted},
+		{`{"a":"b","secret":"Jo "JJ Smith" <x>"}`, "", None},
+		{`{"a":"b","secret":"ab"c dx"}`, "", None},
+		{`{"a":"b","secret": Bearer x}`, "", None},
+		{`{"a":"b","secret": ("k", "x")}`, "", None},
+		{"{\"ok\":false}array(1) {\n [\"secret\"]=>\n string(1) \"x\"\n}", "", None},
+		{"{\"ok\":false}\nTraceback: data[\"secret\"] = \"x\"\n{\"a\":1}", "", None},
+		{`{"error":"no plan "gold" for secret=x"}`, "", None},
 		{`{"a"=>"b", "secret" => "x"}`, "", None},
 		{`{"a": "5" disk", "secret": "x"}`, "", None},
 		{`{"a": "b", secret: "x"}`, "", None},
@@ -60,17 +67,21 @@ func TestApply(t *testing.T) {
 		if c.result == Whole {
 			want = c.payload
 		}
-		if got, result := fields(t).Apply([]byte(c.payload)); string(got) != want || result != c.result {
-			t.Errorf("%s gave %s (%s)", c.payload, got, result)
+		for name, apply := range map[string]func([]byte) ([]byte, Result){"Apply": fields(t).Apply, "Skim": fields(t).Skim} {
+			if got, result := apply([]byte(c.payload)); string(got) != want || result != c.result {
+				t.Errorf("%s of %s gave %s (%s)", name, c.payload, got, result)
+			}
 		}
 	}
 }
 
 func TestDepthAndManyFieldsCostNoMoreThanLength(t *testing.T) {
 	const n = 1_000_000
-	got, _ := fields(t).Apply([]byte(strings.Repeat(`{"secret":1,"a":`, n)))
-	if count := bytes.Count(got, []byte(Mark)); count != n {
-		t.Errorf("%d were redacted", count)
+	for _, apply := range []func([]byte) ([]byte, Result){fields(t).Apply, fields(t).Skim} {
+		got, _ := apply([]byte(strings.Repeat(`{"secret":1,"customer":`, n) + "}"))
+		if count := bytes.Count(got, []byte(Mark)); count != n {
+			t.Errorf("%d were redacted", count)
+		}
 	}
 }
 

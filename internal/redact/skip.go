@@ -55,6 +55,13 @@ func isObject(text string) bool {
 	return first < len(text) && text[open] == '{' && text[first] == '"' && strings.HasSuffix(strings.TrimSpace(text), "}")
 }
 
+// isMember reports whether a value begins as one can in JSON, and its object's end or next key follows.
+func isMember(text string, start, end int) bool {
+	rest := text[skipSpace(text, end):]
+	return start < end && (bare[text[start]] || text[start] == '"' || text[start] == '{') &&
+		(strings.HasPrefix(rest, "}") || strings.HasPrefix(rest, ",") && strings.HasPrefix(rest[skipSpace(rest, 1):], `"`))
+}
+
 // stringAround returns the start of the string that holds stop, or -1 if none does. From is outside any
 // string, and no backslash lies between, so every quote opens or closes one.
 func stringAround(text string, from, stop int) int {

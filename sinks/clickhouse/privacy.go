@@ -50,8 +50,9 @@ func (c censor) apply(source string, text []byte) ([]byte, redact.Result) {
 // applyTo returns what may be stored of an event's payload. No field can be found in one whose
 // encoding the ingress could not undo.
 func (c censor) applyTo(e *schemas.Event) ([]byte, redact.Result) {
-	if !c[e.Source].Empty() && slices.ContainsFunc(e.Headers, func(h schemas.Header) bool { return h.Name == "Content-Encoding" }) {
+	fields, kept := c[e.Source]
+	if !kept || !fields.Empty() && slices.ContainsFunc(e.Headers, func(h schemas.Header) bool { return h.Name == "Content-Encoding" }) {
 		return nil, redact.None
 	}
-	return c.apply(e.Source, e.Payload)
+	return fields.Skim(e.Payload)
 }
