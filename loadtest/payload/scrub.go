@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/hookline/hookline/internal/providers"
@@ -20,6 +21,35 @@ var (
 	personalKey = regexp.MustCompile(`(?i)phone|mobile|msisdn|birth|ssn|passport|postal|latitude|longitude|account_?number|^(wa_id|recipient_id|tax_id|national_id|dob|day|month|year|zip|lat|lng|lon)$`)
 	token       = regexp.MustCompile(`^[\w.:/=-]*$`)
 )
+
+// keyKind is which of those a key matches.
+type keyKind struct{ structural, time, personal bool }
+
+// kinds remembers keys, since matching each one again would be most of a capture's work. A provider has a
+// few thousand, but its users can make up more.
+var kinds = struct {
+	sync.Mutex
+	byKey map[string]keyKind
+}{byKey: map[string]keyKind{}}
+
+const maxKinds, maxKindBytes = 20_000, 100
+
+func kindOf(key string) keyKind {
+	kinds.Lock()
+	defer kinds.Unlock()
+	kind, known := kinds.byKey[key]
+	if known {
+		return kind
+	}
+	kind = keyKind{structuralKey.MatchString(key), timeKey.MatchString(key), personalKey.MatchString(key)}
+	if len(kinds.byKey) == maxKinds {
+		clear(kinds.byKey)
+	}
+	if len(key) <= maxKindBytes {
+		kinds.byKey[strings.Clone(key)] = kind
+	}
+	return kind
+}
 
 // Scrub masks an event's free text, at its own length. It keeps keys, numbers, times, and single
 // words under keys such as id, type and status. Where the event's ID or object is made of any other
@@ -40,11 +70,12 @@ func Scrub(e *schemas.Event, salt string) []byte {
 			}
 			return v.text
 		}
-		personal := personalKey.MatchString(v.key) || personalKey.MatchString(v.parent)
+		kind := kindOf(v.key)
+		personal := kind.personal || kindOf(v.parent).personal
 		switch {
 		case !personal && (v.number || slices.Contains(words, v.text) || isTime(v)):
 			return v.text
-		case !personal && structuralKey.MatchString(v.key) && token.MatchString(v.text):
+		case !personal && kind.structural && token.MatchString(v.text):
 			return v.text
 		case v.text != "" && slices.Contains(names, v.text):
 			return disguise(v.text, salt)
@@ -61,11 +92,11 @@ func Scrub(e *schemas.Event, salt string) []byte {
 
 // isTime does not take a phone number for a Unix time.
 func isTime(v value) bool {
-	if v.text == "" || !isDigit(v.text[0]) && !timeKey.MatchString(v.key) {
+	if v.text == "" || !isDigit(v.text[0]) && !kindOf(v.key).time {
 		return false
 	}
 	_, ok := providers.ParseTime(v.text)
-	return ok && (strings.Contains(v.text, ":") || timeKey.MatchString(v.key))
+	return ok && (strings.Contains(v.text, ":") || kindOf(v.key).time)
 }
 
 // Mask turns digits into 0, and all else but spaces and ASCII punctuation into x.
