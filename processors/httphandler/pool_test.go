@@ -78,9 +78,11 @@ func TestWhatFollowsAnAnswerOverTLSAnswersNoCall(t *testing.T) {
 			t.Fatal(err)
 		}
 		<-written
-		if failure := processors.Call(t.Context(), h, testEvent()); failure == nil || failure.Status != http.StatusTeapot {
+		ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+		if failure := processors.Call(ctx, h, testEvent()); failure == nil || failure.Status != http.StatusTeapot {
 			t.Errorf("%s: the next call got %v", name, failure)
 		}
+		cancel()
 	}
 }
 
