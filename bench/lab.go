@@ -26,7 +26,9 @@ type lab struct {
 	dir     string
 	broker  *apache.Broker
 	cluster *kafka.Cluster
-	serial  int
+	// partitions is how many the cluster's topics have.
+	partitions int
+	serial     int
 	// sources are entries beside Stripe's, each after a comma.
 	sources string
 }
@@ -66,6 +68,7 @@ func (l *lab) install(ctx context.Context, prefix string, partitions int32) (err
 	if l.cluster != nil {
 		l.cluster.Close()
 	}
+	l.partitions = int(partitions)
 	var cfg kafka.Config
 	cfg.Defaults()
 	cfg.Brokers, cfg.TopicPrefix, cfg.Partitions = []string{l.broker.Address}, prefix, partitions

@@ -36,7 +36,7 @@ func (l *lab) seedIDs(ctx context.Context, processor string, count int) (int64, 
 	for n := range count / seededPack {
 		pack := make([]byte, seededPack*len(schemas.Hash{}))
 		_, _ = rand.Read(pack) // it cannot fail
-		w.write(ctx, &kgo.Record{Topic: topic, Partition: int32(n % partitions), Key: schemas.IDsKey(expires, int64(n)), Value: pack})
+		w.write(ctx, &kgo.Record{Topic: topic, Partition: int32(n % l.partitions), Key: schemas.IDsKey(expires, int64(n)), Value: pack})
 	}
 	if err := w.flush(ctx); err != nil {
 		return 0, err
@@ -135,8 +135,17 @@ func restoreRow(ctx context.Context, l *lab) (contest, error) {
 	}, nil
 }
 
-// manyIDsRow drains one backlog with a processor that already knows many IDs.
-func manyIDsRow(ctx context.Context, l *lab) (contest, error) {
+// manyIDsRow drains one backlog with a processor that already knows many IDs. In a single partition, their filters outgrow memory.
+func manyIDsRow(partitions int32) func(context.Context, *lab) (contest, error) {
+	return func(ctx context.Context, l *lab) (contest, error) {
+		if err := l.install(ctx, "ids", partitions); err != nil {
+			return nil, err
+		}
+		return manyIDs(ctx, l)
+	}
+}
+
+func manyIDs(ctx context.Context, l *lab) (contest, error) {
 	small, err := bodiesOf(200)(l)
 	if err != nil {
 		return nil, err
@@ -169,7 +178,7 @@ func (l *lab) restored(ctx context.Context, name string, start func() (*program,
 	if err != nil {
 		return nil, err
 	}
-	if err = p.awaitMetric(ctx, "hookline_processor_partitions", partitions); err == nil {
+	if err = p.awaitMetric(ctx, "hookline_processor_partitions", l.partitions); err == nil {
 		err = p.await(ctx, "it rests", func() (bool, error) {
 			before, err := p.usage()
 			kafka.Sleep(ctx, 500*time.Millisecond)
