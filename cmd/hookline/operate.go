@@ -75,7 +75,7 @@ func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // warnIfIdle says why a replay will not run yet.
 func warnIfIdle(cmd *cobra.Command, o *ops.Ops, processor string) {
-	if status, err := o.StatusOf(cmd.Context(), processor); err == nil && status.State != ops.StateRunning {
+	if status, err := o.ProgressOf(cmd.Context(), processor); err == nil && status.State != ops.StateRunning {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Processor %s is %s, so the replay waits: see `hookline status`.\n", processor, status.State)
 	}
 }

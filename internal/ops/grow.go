@@ -202,7 +202,7 @@ func (g *grower) hold(ctx context.Context, quiet time.Duration) error {
 func (g *grower) await(ctx context.Context, what string, done func(Status) bool) error {
 	for _, name := range g.names {
 		for {
-			status, err := g.StatusOf(ctx, name)
+			status, err := g.ProgressOf(ctx, name)
 			if err != nil {
 				return err
 			}
@@ -234,7 +234,7 @@ func (g *grower) stopProcessors(ctx context.Context) (bool, error) {
 	}
 	for _, name := range g.names {
 		// This covers a processor that has never run, and so has no position.
-		status, err := g.StatusOf(ctx, name)
+		status, err := g.ProgressOf(ctx, name)
 		unread := status.Lag > 0
 		for parent := int32(0); err == nil && !unread && parent < g.From; parent++ {
 			unread, err = g.unread(ctx, name, parent)

@@ -77,7 +77,7 @@ func (o *Ops) resolve(ctx context.Context, letters Listing, status schemas.DeadL
 		return 0, err
 	}
 	changed := func(listed Letter) bool {
-		now, known := o.letters.get(listed.ID)
+		now, known := o.letters.at(deathKey(&listed)) // in their order, unlike their IDs
 		return !known || now.offset != listed.offset
 	}
 	counts := map[string]int{}

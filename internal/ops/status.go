@@ -59,12 +59,12 @@ type Stop struct {
 
 // Status lists the processors in the config by name, and then those that have been removed from it.
 func (o *Ops) Status(ctx context.Context) ([]Status, error) {
-	return o.statuses(ctx, func(string) bool { return true })
+	return o.statuses(ctx, true, func(string) bool { return true })
 }
 
 // Removed is [Ops.Status] for the removed processors alone. It costs little if there are none.
 func (o *Ops) Removed(ctx context.Context) ([]Status, error) {
-	return o.statuses(ctx, func(name string) bool {
+	return o.statuses(ctx, true, func(name string) bool {
 		_, configured := o.processors[name]
 		return !configured
 	})
@@ -72,7 +72,16 @@ func (o *Ops) Removed(ctx context.Context) ([]Status, error) {
 
 // StatusOf is [Ops.Status] for one processor.
 func (o *Ops) StatusOf(ctx context.Context, processor string) (Status, error) {
-	statuses, err := o.statuses(ctx, func(name string) bool { return name == processor })
+	return o.statusOf(ctx, true, processor)
+}
+
+// ProgressOf is [Ops.StatusOf] without the count of dead letters, for which all of them are read.
+func (o *Ops) ProgressOf(ctx context.Context, processor string) (Status, error) {
+	return o.statusOf(ctx, false, processor)
+}
+
+func (o *Ops) statusOf(ctx context.Context, letters bool, processor string) (Status, error) {
+	statuses, err := o.statuses(ctx, letters, func(name string) bool { return name == processor })
 	if err != nil {
 		return Status{}, err
 	}
@@ -83,7 +92,7 @@ func (o *Ops) StatusOf(ctx context.Context, processor string) (Status, error) {
 	return statuses[0], nil
 }
 
-func (o *Ops) statuses(ctx context.Context, wanted func(name string) bool) ([]Status, error) {
+func (o *Ops) statuses(ctx context.Context, letters bool, wanted func(name string) bool) ([]Status, error) {
 	facts, err := o.facts(ctx)
 	if err != nil {
 		return nil, err
@@ -98,8 +107,10 @@ func (o *Ops) statuses(ctx context.Context, wanted func(name string) bool) ([]St
 		return statuses, nil
 	}
 	var open map[string]int
-	if err := o.letters.read(ctx, o.cluster, func() { open = maps.Clone(o.letters.open) }); err != nil {
-		return nil, err
+	if letters {
+		if err := o.letters.read(ctx, o.cluster, func() { open = maps.Clone(o.letters.open) }); err != nil {
+			return nil, err
+		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4) // each may hold a fetch from every broker
