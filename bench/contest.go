@@ -26,7 +26,11 @@ type contest []contender
 // warmed follows half a minute of runs that are not timed. A new broker's JIT takes up to half of a core for a while,
 // which would count against whoever goes first.
 func (c contest) warmed(ctx context.Context) (contest, error) {
-	for began := time.Now(); time.Since(began) < 30*time.Second; {
+	return c.warmedFor(ctx, 30*time.Second)
+}
+
+func (c contest) warmedFor(ctx context.Context, d time.Duration) (contest, error) {
+	for began := time.Now(); time.Since(began) < d; {
 		if _, err := c[0].run(ctx); err != nil {
 			return nil, err
 		}

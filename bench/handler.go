@@ -98,7 +98,7 @@ func httpRow(ctx context.Context, l *lab) (contest, error) {
 		{"hookline", calls(func(url string) (*program, error) { return l.poster(l.unique("post"), url, concurrency) })},
 		{"plain client", calls(plain(false))},
 		{"with the contract's headers", calls(plain(true))},
-	}.warmed(ctx)
+	}.warmedFor(ctx, 2*time.Minute) // at 48 transactions a second, the JIT is slow to reach their code
 }
 
 // postPeer is the plain client: it posts count real bodies to a URL, so many at once. If they are to be
