@@ -45,8 +45,8 @@ func (f Fields) json(payload []byte, skipping bool) ([]byte, Result) {
 			keys = keys[:max(len(keys)-1, 0)]
 		case '"':
 			end := stringEnd(text, i)
-			colon := skipSpace(text, end)
-			if colon < len(text) && text[colon] == ':' && len(keys) > 0 {
+			switch colon := skipSpace(text, end); {
+			case colon < len(text) && text[colon] == ':' && len(keys) > 0:
 				key := text[i+1 : end-1]
 				if escapes.within(i, end) {
 					key = gjson.Parse(text[i:end]).Str
@@ -63,9 +63,10 @@ func (f Fields) json(payload []byte, skipping bool) ([]byte, Result) {
 				} else if skipping && i >= parentEnd && slices.Contains(f.parents, key) {
 					parentEnd = valueEnd(text, skipSpace(text, colon+1))
 				}
-			} else if skipping && (colon < len(text) && strings.IndexByte(",]}", text[colon]) < 0 || i <= word && word < end && f.named(payload[i:end])) {
+			case skipping && colon < len(text) && strings.IndexByte(",]}", text[colon]) < 0, // no JSON goes on like that
+				skipping && i <= word && word < end && f.named(payload[i:end]): // a stray quote may have made this a string
 				return f.json(payload, false)
-			} else if (escapes.within(i, end) || quotes.within(i, end)) && f.quotedIn(text[i:end]) {
+			case (escapes.within(i, end) || quotes.within(i, end)) && f.quotedIn(text[i:end]):
 				blank(i, end)
 			}
 			i = end - 1

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -48,7 +49,8 @@ func (d *direct) send(ctx context.Context, p *post) (*http.Response, progress, e
 			return nil, reached, err
 		} else if !interim {
 			x.body, x.reusable = response.Body, !response.Close && response.StatusCode >= http.StatusOK
-			x.ended, response.Body = response.Body == http.NoBody, x
+			x.ended.Store(response.Body == http.NoBody)
+			response.Body = x
 			return response, reached, nil
 		}
 	}
@@ -99,31 +101,25 @@ type exchange struct {
 	accepted bool
 
 	closing sync.Once
-	mu      sync.Mutex
-	ended   bool
+	ended   atomic.Bool
 }
 
 func (x *exchange) Read(into []byte) (int, error) {
 	n, err := x.body.Read(into)
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.ended = err == io.EOF
+	x.ended.Store(err == io.EOF)
 	return n, err
 }
 
 // Close may interrupt a Read.
 func (x *exchange) Close() error {
 	x.closing.Do(func() {
-		x.mu.Lock()
-		keep := x.reusable && x.ended
-		x.mu.Unlock()
-		if x.written != nil {
-			hurry := time.AfterFunc(drainTime, x.conn.close)
-			if x.accepted {
-				hurry.Stop()
-			}
+		keep := x.reusable && x.ended.Load()
+		if x.written != nil && x.accepted {
 			x.whole = <-x.written
-			keep = (x.accepted || hurry.Stop()) && keep
+		} else if x.written != nil {
+			hurry := time.AfterFunc(drainTime, x.conn.close)
+			x.whole = <-x.written
+			keep = hurry.Stop() && keep
 		}
 		if x.disarm() && keep && x.whole && x.conn.reader.Buffered() == 0 {
 			x.pool.put(x.conn)
