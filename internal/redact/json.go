@@ -64,7 +64,7 @@ func (f Fields) json(payload []byte, skipping bool) ([]byte, Result) {
 					parentEnd = valueEnd(text, skipSpace(text, colon+1))
 				}
 			case skipping && colon < len(text) && strings.IndexByte(",]}", text[colon]) < 0, // no JSON goes on like that
-				skipping && i <= word && word < end && f.named(payload[i:end]): // a stray quote may have made this a string
+				skipping && i <= word && word < end && !followsKey(text, i) && f.named(payload[i:end]): // a stray quote may have made this a string
 				return f.json(payload, false)
 			case (escapes.within(i, end) || quotes.within(i, end)) && f.quotedIn(text[i:end]):
 				blank(i, end)

@@ -62,6 +62,11 @@ func isMember(text string, start, end int) bool {
 		(strings.HasPrefix(rest, "}") || strings.HasPrefix(rest, ",") && strings.HasPrefix(rest[skipSpace(rest, 1):], `"`))
 }
 
+// followsKey reports whether what starts at a place is a member's value.
+func followsKey(text string, start int) bool {
+	return strings.HasSuffix(strings.TrimRight(text[:start], " "), `":`)
+}
+
 // stringAround returns the start of the string that holds stop, or -1 if none does. From is outside any
 // string, and no backslash lies between, so every quote opens or closes one.
 func stringAround(text string, from, stop int) int {
