@@ -92,7 +92,7 @@ func (s adyenScheme) claim(r *Request) (claim, Reason) {
 	c.items = func(yield func(claim) bool) {
 		// One signed item must not carry anything else in with it: broken JSON would be stored whole
 		// under a new ID, and a handler's parser might read the second of two equal keys.
-		if !unambiguous(r.text()) {
+		if !unambiguous(r) {
 			yield(claim{})
 			return
 		}
@@ -125,8 +125,8 @@ func (s adyenScheme) sign(r *Request, keys []*key, now time.Time) error {
 
 // unambiguous reports whether a body is JSON that has each key once on the way to the signed fields.
 // Go's decoder ignores case, so this does.
-func unambiguous(body string) bool {
-	return validJSON(body) && distinctKeys(body, adyenItems, "", adyenItem, "amount")
+func unambiguous(r *Request) bool {
+	return r.validJSON(r.text()) && distinctKeys(r.text(), adyenItems, "", adyenItem, "amount")
 }
 
 // distinctKeys checks a value, and what lies along a path in it. An empty step is each element of an array.

@@ -53,12 +53,21 @@ func splitAt(path string) splitter {
 }
 
 // validJSON is false past a depth of 10,000 too. gjson is four times as fast, but recurses with no limit.
-func validJSON(text string) bool {
+func (r *Request) validJSON(text string) bool {
 	const maxDepth = 10_000
-	if strings.Count(text, "{")+strings.Count(text, "[") <= maxDepth {
-		return gjson.Valid(text)
+	var valid bool
+	switch {
+	case text != "" && text == r.validText:
+		return true
+	case strings.Count(text, "{")+strings.Count(text, "[") <= maxDepth:
+		valid = gjson.Valid(text)
+	default:
+		valid = json.Valid(sharedBytes(text))
 	}
-	return json.Valid(sharedBytes(text))
+	if valid {
+		r.validText = text
+	}
+	return valid
 }
 
 // SendGrid's batches, the longest, hold about 4,000 events.
@@ -74,9 +83,9 @@ const (
 
 // collect returns a batch's parts, or false if it cannot be split for about its own size. Each
 // part will carry headerBytes.
-func collect(body string, parts iter.Seq[part], headerBytes int) ([]part, bool) {
+func (r *Request) collect(body string, parts iter.Seq[part], headerBytes int) ([]part, bool) {
 	// Items cut from broken JSON might leave some of it out.
-	if !validJSON(body) {
+	if !r.validJSON(body) {
 		return nil, false
 	}
 	var all []part

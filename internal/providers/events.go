@@ -30,7 +30,7 @@ func (s *Source) Events(dst []schemas.Event, r *Request, deliveryID string, rece
 		}
 	} else if s.split != nil {
 		if parts := s.split(body); parts != nil {
-			all, ok := collect(body, parts, headerBytes(whole.Headers))
+			all, ok := r.collect(body, parts, headerBytes(whole.Headers))
 			if ok {
 				return s.splitEvents(dst, whole, r, all)
 			}

@@ -29,6 +29,8 @@ type Request struct {
 	// form is formText as a plain form, if the signature's check has read that already.
 	form     url.Values
 	formText string
+	// validText is JSON, if a check has found that already.
+	validText string
 }
 
 // header is Header.Get for a name that is canonical already, which saves checking it each time.
