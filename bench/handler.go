@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,6 +87,7 @@ func httpRow(ctx context.Context, l *lab) (contest, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.runs = cmp.Or(l.runs, 5) // the plain client's rate moves by a third between runs
 	calls := func(start func(url string) (*program, error)) func(context.Context) ([]figure, error) {
 		return func(ctx context.Context) ([]figure, error) { return l.call(ctx, b.count, 0, start) }
 	}
