@@ -34,6 +34,7 @@ processors:
 		{"serve --roles ingress", "on_stale", "onstale", `hookline.yaml:8: .*did you mean "on_stale"`},
 		{"serve", "", "", "has no kafka.brokers and no clickhouse.url: .* run `hookline dev`"},
 		{"serve --roles ingress,processors", "", "", "has no kafka.brokers: "},
+		{"send", good, "", "hookline.yaml has no sources: add one"},
 		{"serve --roles sinks", "", "", `no role "sinks": choose from .*sink`},
 		{"dev --config other.yaml", "", "", "other.yaml does not exist: run `hookline init`"},
 	} {

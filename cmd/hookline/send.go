@@ -72,6 +72,9 @@ func (a *app) chooseSource(flag string, args []string) (string, providers.Config
 	if err != nil {
 		return "", providers.Config{}, err
 	}
+	if len(cfg.Sources) == 0 {
+		return "", providers.Config{}, fmt.Errorf("%s has no sources: add one, as in docs/providers.md", a.configPath)
+	}
 	name := cmp.Or(flag, strings.Join(args, ""), cfg.FirstSource())
 	source, known := cfg.Sources[name]
 	if !known {
