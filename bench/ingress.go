@@ -28,7 +28,7 @@ func ingressRow(count int, source bodies) func(context.Context, *lab) (contest, 
 		if err != nil {
 			return nil, err
 		}
-		l.runs = cmp.Or(l.runs, 5) // Bento's rate moves by a third between runs
+		l.runs = cmp.Or(l.runs, 9) // each rate moves by a third between runs
 		server := func(name string, start func(listen string) (*program, error)) contender {
 			return contender{name, func(ctx context.Context) ([]figure, error) { return b.at(ctx, start) }}
 		}
