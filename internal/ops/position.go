@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -22,26 +21,9 @@ type partition struct {
 	start, next, end int64
 }
 
-// askCoordinator takes a group that does not exist for an empty one. It waits about 15 s for a
-// coordinator, which a new cluster makes when it is first asked, and a restart moves.
-func askCoordinator[T interface{ Error() error }](ctx context.Context, ask func() (T, error)) (T, error) {
-	for fails := 1; ; fails++ {
-		answer, err := ask()
-		if err == nil {
-			err = answer.Error()
-		}
-		if errors.Is(err, kerr.GroupIDNotFound) {
-			return answer, nil
-		}
-		if !kerr.IsRetriable(err) || fails == 20 || !kafka.Sleep(ctx, kafka.Backoff(fails, 50*time.Millisecond, time.Second)) {
-			return answer, err
-		}
-	}
-}
-
 func (o *Ops) partitions(ctx context.Context, processor string, facts kafka.Facts) ([]partition, error) {
 	topic, group := o.cluster.Topics.Events(), o.cluster.Topics.ProcessorGroup(processor)
-	commits, err := askCoordinator(ctx, func() (kadm.OffsetResponses, error) { return o.cluster.Admin.FetchOffsets(ctx, group) })
+	commits, err := o.cluster.GroupOffsets(ctx, group)
 	if err != nil {
 		return nil, fmt.Errorf("read the offsets of group %s: %w", group, err)
 	}

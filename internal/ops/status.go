@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/internal/kafka"
@@ -134,11 +133,11 @@ func (o *Ops) fill(ctx context.Context, s *Status, facts kafka.Facts) error {
 		s.Pause = &pause
 	}
 	name := o.cluster.Topics.ProcessorGroup(s.Processor)
-	groups, err := askCoordinator(ctx, func() (kadm.DescribedGroups, error) { return o.cluster.Admin.DescribeGroups(ctx, name) })
+	replicas, err := o.cluster.GroupSize(ctx, name)
 	if err != nil {
 		return fmt.Errorf("describe group %s: %w", name, err)
 	}
-	s.Replicas = len(groups[name].Members)
+	s.Replicas = replicas
 
 	partitions, err := o.partitions(ctx, s.Processor, facts)
 	if err != nil {

@@ -56,7 +56,8 @@ func TestOnlySeveralNewOpenDeadLettersAreAnAlert(t *testing.T) {
 
 func TestAnalyticsAreMissingWithoutASink(t *testing.T) {
 	t.Parallel()
-	r := newAlerts(t, harness.Cluster(t, harness.Kafka(t)), harness.ClickHouse(t), "").newRound(t.Context(), time.Now())
+	unused := harness.PrivateKafka(t) // so it has no coordinator yet
+	r := newAlerts(t, harness.Cluster(t, unused.Config), harness.ClickHouse(t), "").newRound(t.Context(), time.Now())
 	contains(t, sees(t, r, "analytics_missing", nil, ""), "start the sink role")
 }
 

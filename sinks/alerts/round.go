@@ -3,13 +3,10 @@ package alerts
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/ops"
@@ -61,8 +58,8 @@ func SinkState(ctx context.Context, cluster *kafka.Cluster) (fault string, lag t
 }
 
 func readSink(ctx context.Context, cluster *kafka.Cluster, now time.Time) (state analyticsState, err error) {
-	offsets, err := cluster.Admin.FetchOffsets(ctx, cluster.Topics.JobGroup(schemas.SinkJob))
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	offsets, err := cluster.GroupOffsets(ctx, cluster.Topics.JobGroup(schemas.SinkJob))
+	if err != nil {
 		return state, fmt.Errorf("read the sink's offsets: %w", err)
 	}
 	events, err := cluster.Describe(ctx, cluster.Topics.Events())
