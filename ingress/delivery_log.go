@@ -54,7 +54,7 @@ type rowKind struct {
 }
 
 func newDeliveryLog(cluster *kafka.Cluster) (*deliveryLog, error) {
-	client, err := cluster.Client("deliveries", kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+	client, err := cluster.Client("deliveries", kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytes(2*schemas.PackBytes), kgo.MaxBufferedRecords(maxRowBytes))
 	return &deliveryLog{client: client, topic: cluster.Topics.Deliveries(), limit: maxRowBytes, counts: map[rowKind]*schemas.Delivery{}}, err
 }

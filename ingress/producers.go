@@ -113,16 +113,15 @@ func (p *producers) close() {
 
 func (in *Ingress) newProducers(maxPayload int64, partitions int, growth schemas.Growth) (p *producers, err error) {
 	s, p := in.store, &producers{maxPayload: maxPayload, partitions: partitions, growth: growth}
-	compression := kgo.ProducerBatchCompression(kgo.SnappyCompression()) // cheaper overall than lz4, zstd or none
 	batch := kgo.ProducerBatchMaxBytes(int32(p.maxRecord()))
-	p.direct, err = s.cluster.Client("ingress", compression, batch, kgo.ProducerLinger(linger), kgo.RecordDeliveryTimeout(produceTimeout),
+	p.direct, err = s.cluster.Client("ingress", batch, kgo.ProducerLinger(linger), kgo.RecordDeliveryTimeout(produceTimeout),
 		kgo.MaxBufferedBytes(int(in.cfg.MaxBuffered)), kgo.MaxBufferedRecords(int(in.cfg.MaxBuffered/bytesPerBufferedRecord)))
 	if err != nil {
 		return nil, err
 	}
 	// The drain client sends nothing until a whole segment is buffered. A failed record then fails all later
 	// records of its partition, so no event overtakes another.
-	p.drain, err = s.cluster.Client("spool", compression, batch, kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32))
+	p.drain, err = s.cluster.Client("spool", batch, kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32))
 	if err != nil {
 		p.direct.Close()
 		return nil, err

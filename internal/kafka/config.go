@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"regexp"
 	"slices"
@@ -24,6 +25,8 @@ type Config struct {
 	Retention time.Duration `yaml:"retention"`
 	// MaxMessageBytes is the size limit given to new topics that hold payloads.
 	MaxMessageBytes setting.Size `yaml:"max_message_bytes"`
+	// Compression is the codec of everything that hookline writes. Readers take any.
+	Compression string `yaml:"compression"`
 	// SessionTimeout is how long a killed process's partitions and jobs wait for a new owner.
 	SessionTimeout time.Duration `yaml:"session_timeout"`
 	// Accept names the topic settings that may be weaker than hookline asks for.
@@ -39,6 +42,7 @@ func (c *Config) Defaults() {
 	c.Partitions = 12
 	c.Replicas = 3
 	c.Retention = 14 * 24 * time.Hour
+	c.Compression = "snappy"
 	c.SessionTimeout = 10 * time.Second
 	c.MaxMessageBytes = 32 << 20 // SendGrid's 30 MiB and an envelope
 }
@@ -73,6 +77,9 @@ func (c *Config) Validate() error {
 	}
 	if c.MaxMessageBytes < 1<<20 || c.MaxMessageBytes > largestMessage {
 		errs = append(errs, setting.Invalid("max_message_bytes", "must be from 1MiB to 96MiB"))
+	}
+	if _, known := codecs[c.Compression]; !known {
+		errs = append(errs, setting.Invalid("compression", "choose from %s", strings.Join(slices.Sorted(maps.Keys(codecs)), ", ")))
 	}
 	if c.SessionTimeout < time.Second {
 		errs = append(errs, setting.Invalid("session_timeout", "must be at least 1s, and no less than the brokers' group.min.session.timeout.ms"))
