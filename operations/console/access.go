@@ -16,13 +16,17 @@ import (
 
 // Operator is the bearer of a token.
 type Operator struct {
-	Name     string `json:"name"`
-	ReadOnly bool   `json:"read_only"`
+	Name     string     `json:"name"`
+	Role     AccessRole `json:"role" enum:"viewer,support,operator"`
+	ReadOnly bool       `json:"read_only" doc:"True unless the role is operator"`
 
 	token setting.Secret
 	// until is the end of the session, if it came with one.
 	until time.Time
 }
+
+// seesPayloads reports whether the role may see payloads, headers and answers, and search in them.
+func (o Operator) seesPayloads() bool { return o.Role.includes(RoleSupport) }
 
 // keyring is the tokens, by name.
 type keyring map[string]Token
@@ -61,7 +65,7 @@ func (k keyring) find(given string, now time.Time) (Operator, bool) {
 	seconds, _ := strconv.ParseInt(end, 10, 64) // what is no session ended in 1970
 	until := time.Unix(seconds, 0)
 	for name, key := range k {
-		who := Operator{Name: name, ReadOnly: key.ReadOnly, token: key.Token}
+		who := Operator{Name: name, Role: key.role(), ReadOnly: key.role() != RoleOperator, token: key.Token}
 		if constantTimeEqual(given, key.Token.Reveal()) {
 			return who, true
 		}
@@ -90,7 +94,7 @@ func (k keyring) admit(w http.ResponseWriter, given string, acts bool) (Operator
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		refuse(w, http.StatusUnauthorized, `send admin.token, or one of admin.tokens, as "Authorization: Bearer TOKEN"`)
 	case acts && who.ReadOnly:
-		refuse(w, http.StatusForbidden, "the token "+who.Name+" is read-only")
+		refuse(w, http.StatusForbidden, who.Name+" has the role "+string(who.Role)+", and this needs the role operator")
 	default:
 		return who, true
 	}
@@ -99,10 +103,10 @@ func (k keyring) admit(w http.ResponseWriter, given string, acts bool) (Operator
 
 type operatorKey struct{}
 
-// guard lets any token read, and those that are not read-only do the rest.
+// guard admits the bearer of any token. Each route then asks for its own [permission].
 func (k keyring) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if who, ok := k.admit(w, bearer(r), r.Method != http.MethodGet && r.Method != http.MethodHead); ok {
+		if who, ok := k.admit(w, bearer(r), false); ok {
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), operatorKey{}, who)))
 		}
 	})

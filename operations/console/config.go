@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"maps"
@@ -26,8 +27,25 @@ type Config struct {
 
 // Token is a named token.
 type Token struct {
-	Token    setting.Secret `yaml:"token"`
-	ReadOnly bool           `yaml:"read_only"`
+	Token setting.Secret `yaml:"token"`
+	// Role is operator unless it is set.
+	Role AccessRole `yaml:"role"`
+	// ReadOnly means the role support.
+	ReadOnly bool `yaml:"read_only"`
+}
+
+func (t Token) role() AccessRole {
+	if t.ReadOnly {
+		return cmp.Or(t.Role, RoleSupport)
+	}
+	return cmp.Or(t.Role, RoleOperator)
+}
+
+func checkAccessRole(key string, role AccessRole) error {
+	if !slices.Contains(accessRoles, role) {
+		return setting.Invalid(key, "%q is not a role: write viewer, support or operator", role)
+	}
+	return nil
 }
 
 const (
@@ -67,6 +85,10 @@ func (c *Config) Validate() error {
 		named := c.Tokens[name]
 		named.Token = check("tokens."+name+".token", named.Token)
 		c.Tokens[name] = named
+		errs = append(errs, checkAccessRole("tokens."+name+".role", named.role()))
+		if named.ReadOnly && named.Role == RoleOperator {
+			errs = append(errs, setting.Invalid("tokens."+name+".read_only", "contradicts the role operator: remove one of the two"))
+		}
 	}
 	return errors.Join(errs...)
 }

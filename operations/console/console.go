@@ -117,12 +117,12 @@ func (c *Console) close() {
 
 func apiConfig() huma.Config {
 	cfg := huma.DefaultConfig("hookline admin API", "1")
-	cfg.Info.Description = "What the console shows and does. A read-only token can use GET. An action is recorded under its token's name."
+	cfg.Info.Description = "What the console shows and does. Each operation's x-role is the least role that may call it. An action is recorded under its caller's name."
 	// The library's own pages load scripts from elsewhere.
 	cfg.OpenAPIPath, cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "/api/openapi", "", "", nil
 	// A misspelt filter must not widen what it was meant to narrow.
 	cfg.RejectUnknownQueryParameters = true
-	cfg.Transformers = append(cfg.Transformers, hideTenantBody)
+	cfg.Transformers = append(cfg.Transformers, hideTenantBody, hideFromViewer)
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	cfg.Security = []map[string][]string{{"token": {}}}
 	return cfg
@@ -134,15 +134,23 @@ type reply[T any] struct{ Body T }
 const readTimeout = 20 * time.Second
 
 // route adds an operation whose answer is JSON.
-func route[In, Out any](c *Console, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
-	register(c, op, func(ctx context.Context, in *In) (*reply[Out], error) {
+func route[In, Out any](c *Console, needs permission, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
+	addOperation(c, needs, op, func(ctx context.Context, in *In) (*reply[Out], error) {
 		out, err := handle(ctx, in)
 		return &reply[Out]{out}, err
 	})
 }
 
-func register[In, Out any](c *Console, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
-	huma.Register(c.api, op, func(ctx context.Context, in *In) (*Out, error) {
+// register adds an operation whose answer is a file or a stream. Nothing can be hidden in one, so no viewer may have it.
+func register[In, Out any](c *Console, needs permission, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	if !needs.role.includes(RoleSupport) {
+		panic("the operation " + op.OperationID + " does not answer with JSON, so it must need the role support")
+	}
+	addOperation(c, needs, op, handle)
+}
+
+func addOperation[In, Out any](c *Console, needs permission, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	huma.Register(c.api, c.require(needs, op), func(ctx context.Context, in *In) (*Out, error) {
 		if op.Method == http.MethodGet {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, readTimeout)

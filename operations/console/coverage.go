@@ -7,7 +7,7 @@ import (
 )
 
 func (c *Console) routeCoverage() {
-	route(c, get("/api/coverage", "getCoverage", "The types that no processor takes, and the patterns that match no event"),
+	route(c, view, get("/api/coverage", "getCoverage", "The types that no processor takes, and the patterns that match no event"),
 		func(ctx context.Context, _ *struct{}) (analytics.Coverage, error) {
 			selections := map[string]analytics.Selection{}
 			for name, cfg := range c.pipeline.Processors {

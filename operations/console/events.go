@@ -67,15 +67,15 @@ type EventReplay struct {
 }
 
 func (c *Console) routeEvents() {
-	route(c, get("/api/events", "searchEvents", "Search, newest first"), func(ctx context.Context, in *struct {
+	route(c, view, get("/api/events", "searchEvents", "Search, newest first"), func(ctx context.Context, in *struct {
 		SearchQuery
 		Cursor string `query:"cursor"`
 		Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"50"`
 	}) (analytics.Page, error) {
 		return c.history.Search(ctx, in.search(in.Cursor, in.Limit))
 	})
-	route(c, get("/api/event", "getEvent", "An event with its payload, deliveries, attempts and dead letters"), c.event)
-	route(c, post("/api/event/replay", "replayEvent", "Send an event from Kafka to a processor again"), c.replayEvent)
+	route(c, viewPayload, get("/api/event", "getEvent", "An event with its payload, deliveries, attempts and dead letters"), c.event)
+	route(c, operate, post("/api/event/replay", "replayEvent", "Send an event from Kafka to a processor again"), c.replayEvent)
 }
 
 func (c *Console) event(ctx context.Context, in *EventName) (EventPage, error) {

@@ -61,7 +61,7 @@ type Choice struct {
 }
 
 func (c *Console) routeLetters() {
-	route(c, get("/api/dead-letters", "listDeadLetters", "Dead letters grouped by error, from Kafka alone"), func(ctx context.Context, in *struct {
+	route(c, view, get("/api/dead-letters", "listDeadLetters", "Dead letters grouped by error, from Kafka alone"), func(ctx context.Context, in *struct {
 		LetterQuery
 		Limit int `query:"limit" minimum:"0" maximum:"1000" default:"5" doc:"Letters to list in each group"`
 	}) (Groups, error) {
@@ -71,7 +71,7 @@ func (c *Console) routeLetters() {
 		}
 		return grouped(letters, in.Limit)
 	})
-	route(c, post("/api/dead-letters/replay", "replayDeadLetters", "Send dead letters to their processors again, with the same idempotency keys"),
+	route(c, operate, post("/api/dead-letters/replay", "replayDeadLetters", "Send dead letters to their processors again, with the same idempotency keys"),
 		func(ctx context.Context, in *struct{ Body Choice }) (Done, error) {
 			return c.resolve(ctx, in.Body, func(ctx context.Context, letters deadletters.Listing, action operations.Action) (int, error) {
 				if err := c.deadLetters.CheckReplay(letters, action.Force); err != nil {
@@ -80,7 +80,7 @@ func (c *Console) routeLetters() {
 				return c.deadLetters.Replay(ctx, letters, action)
 			})
 		})
-	route(c, post("/api/dead-letters/discard", "discardDeadLetters", "Mark dead letters discarded"),
+	route(c, operate, post("/api/dead-letters/discard", "discardDeadLetters", "Mark dead letters discarded"),
 		func(ctx context.Context, in *struct{ Body Choice }) (Done, error) {
 			return c.resolve(ctx, in.Body, c.deadLetters.Discard)
 		})

@@ -28,7 +28,7 @@ func (c *Console) routeListen() {
 	line := c.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[listen.StreamLine](), true, "")
 	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{listen.ContentType: {Schema: line}}}}
 	streams := make(chan struct{}, maxStreams)
-	register(c, op, func(ctx context.Context, in *listen.Selection) (*huma.StreamResponse, error) {
+	register(c, streamEvents, op, func(ctx context.Context, in *listen.Selection) (*huma.StreamResponse, error) {
 		server := listen.Server{
 			Cluster: c.pipeline.Cluster, History: c.history, Redact: c.pipeline.Redact,
 			Sources: c.pipeline.SourceConfigs, SourceNames: c.pipeline.SourceNames,

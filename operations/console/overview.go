@@ -46,10 +46,10 @@ type PauseReason struct {
 }
 
 func (c *Console) routeOverview() {
-	route(c, get("/api/overview", "getOverview", "Charts, processors and alerts"), c.overview)
-	route(c, get("/api/status", "getStatus", "Processors and firing alerts, from Kafka alone"),
+	route(c, view, get("/api/overview", "getOverview", "Charts, processors and alerts"), c.overview)
+	route(c, view, get("/api/status", "getStatus", "Processors and firing alerts, from Kafka alone"),
 		func(ctx context.Context, _ *struct{}) (*Standing, error) { return c.snapshot(ctx) })
-	route(c, post("/api/processors/{name}/pause", "pause", "Stop a processor's calls on every replica"), func(ctx context.Context, in *struct {
+	route(c, operate, post("/api/processors/{name}/pause", "pause", "Stop a processor's calls on every replica"), func(ctx context.Context, in *struct {
 		Name string `path:"name"`
 		Body *PauseReason
 	}) (Done, error) {
@@ -59,7 +59,7 @@ func (c *Console) routeOverview() {
 		}
 		return c.setPause(ctx, in.Name, true, reason)
 	})
-	route(c, post("/api/processors/{name}/resume", "resume", "End a pause"), func(ctx context.Context, in *processorPath) (Done, error) {
+	route(c, operate, post("/api/processors/{name}/resume", "resume", "End a pause"), func(ctx context.Context, in *processorPath) (Done, error) {
 		return c.setPause(ctx, in.Name, false, "")
 	})
 }

@@ -42,7 +42,7 @@ func (c *Console) routeQuarantine() {
 		report, err := index.Report(ctx, c.inst.Sources, quarantinelog.Owner{Source: source, Tenant: tenant})
 		return report, operations.ExplainMissingTopic(err)
 	}
-	route(c, get("/api/quarantine", "listQuarantine", "The refused requests that wait for the right secret, from Kafka alone"),
+	route(c, view, get("/api/quarantine", "listQuarantine", "The refused requests that wait for the right secret, from Kafka alone"),
 		func(ctx context.Context, in *quarantineQuery) (QuarantinePage, error) {
 			found, err := report(ctx, in.Source, in.Tenant)
 			shown := min(len(found.Groups), in.Limit)
@@ -52,7 +52,7 @@ func (c *Console) routeQuarantine() {
 			}
 			return page, err
 		})
-	route(c, post("/api/quarantine/discard", "discardQuarantine", "Drop quarantined requests, so that no secret can release them"),
+	route(c, operate, post("/api/quarantine/discard", "discardQuarantine", "Drop quarantined requests, so that no secret can release them"),
 		func(ctx context.Context, in *struct{ Body QuarantineChoice }) (Done, error) {
 			found, err := report(ctx, in.Body.Source, in.Body.Tenant)
 			if err == nil && !in.Body.DryRun {

@@ -33,16 +33,16 @@ type download struct {
 const exportedEvents = 10_000
 
 func (c *Console) routeRecords() {
-	route(c, get("/api/changes", "listChanges", "Operators' actions, alerts, breakers and starts, newest first"), func(ctx context.Context, in *struct {
+	route(c, view, get("/api/changes", "listChanges", "Operators' actions, alerts, breakers and starts, newest first"), func(ctx context.Context, in *struct {
 		Until time.Time `query:"until"`
 		Limit int       `query:"limit" minimum:"1" maximum:"1000" default:"200"`
 	}) ([]analytics.ChangeRow, error) {
 		// Another machine's clock may be ahead.
 		return c.history.Changes(ctx, time.Unix(0, 0), cmp.Or(in.Until, time.Now().Add(time.Hour)), in.Limit)
 	})
-	route(c, get("/api/reconciles", "listReconciles", "The reconciler's cursors and runs"), c.reconciles)
-	register(c, asCSV(get("/api/events.csv", "exportEvents", "The latest 10,000 rows of a search")), c.exportEvents)
-	register(c, asCSV(get("/api/dead-letters.csv", "exportDeadLetters", "Dead letters, oldest first")), c.exportLetters)
+	route(c, view, get("/api/reconciles", "listReconciles", "The reconciler's cursors and runs"), c.reconciles)
+	register(c, export, asCSV(get("/api/events.csv", "exportEvents", "The latest 10,000 rows of a search")), c.exportEvents)
+	register(c, export, asCSV(get("/api/dead-letters.csv", "exportDeadLetters", "Dead letters, oldest first")), c.exportLetters)
 }
 
 func (c *Console) reconciles(ctx context.Context, in *struct {

@@ -32,10 +32,8 @@ type Identity struct {
 }
 
 func (c *Console) routeSession() {
-	signIn := post(sessionPath, "signIn", "Trade a token for a session of 12 hours, as the pages do")
-	signIn.Security = []map[string][]string{{}}
-	route(c, signIn, c.signIn)
-	route(c, get(sessionPath, "getIdentity", "Who the token belongs to"), func(ctx context.Context, _ *struct{}) (Identity, error) {
+	route(c, public, post(sessionPath, "signIn", "Trade a token for a session of 12 hours, as the pages do"), c.signIn)
+	route(c, view, get(sessionPath, "getIdentity", "Who the token belongs to"), func(ctx context.Context, _ *struct{}) (Identity, error) {
 		return Identity{operator(ctx), string(c.pipeline.Cluster.Topics), c.pipeline.Sources, slices.Sorted(maps.Keys(c.pipeline.Processors))}, nil
 	})
 }

@@ -15,7 +15,7 @@ type forgetSourceRequest struct {
 }
 
 func (c *Console) routeSources() {
-	route(c, post("/api/sources/{name}/forget", "forgetSource", "Stop holding the events of a source that is gone from the config"), c.forgetSource)
+	route(c, operate, post("/api/sources/{name}/forget", "forgetSource", "Stop holding the events of a source that is gone from the config"), c.forgetSource)
 }
 
 func (c *Console) forgetSource(ctx context.Context, in *forgetSourceRequest) (held control.HeldTotals, err error) {

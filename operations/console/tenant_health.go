@@ -20,7 +20,7 @@ type tenantHealthQuery struct {
 }
 
 func (c *Console) routeTenantHealth() {
-	route(c, get("/api/tenant-health", "listTenantHealth", "The tenants that are refused, fail or have gone silent"),
+	route(c, view, get("/api/tenant-health", "listTenantHealth", "The tenants that are refused, fail or have gone silent"),
 		func(ctx context.Context, in *tenantHealthQuery) (TenantHealthPage, error) {
 			found, err := c.history.Tenants(ctx, analytics.TenantSearch{Source: in.Source, Tenant: in.Tenant, Status: in.Status, Limit: in.Limit + 1})
 			return TenantHealthPage{Tenants: found[:min(len(found), in.Limit)], More: len(found) > in.Limit}, err

@@ -41,11 +41,11 @@ const putTenantID = "putTenant"
 
 func (c *Console) routeTenants() {
 	const all, one = "/api/sources/{source}/tenants", "/api/sources/{source}/tenants/{tenant}"
-	route(c, get(all, "listTenants", "A source's tenants, by name"), c.listTenants)
-	route(c, get(one, "getTenant", "One tenant, without its secrets"), c.getTenant)
-	route(c, huma.Operation{Method: http.MethodPut, Path: one, OperationID: putTenantID, Summary: "Add a tenant, or replace its secrets and api"}, c.putTenant)
-	route(c, huma.Operation{Method: http.MethodDelete, Path: one, OperationID: "deleteTenant", Summary: "Delete a tenant, and refuse its requests"}, c.deleteTenant)
-	route(c, post(all+"/rekey", "rekeyTenants", "Encrypt every tenant with the first of tenants.keys"), c.rekeyTenants)
+	route(c, view, get(all, "listTenants", "A source's tenants, by name"), c.listTenants)
+	route(c, view, get(one, "getTenant", "One tenant, without its secrets"), c.getTenant)
+	route(c, operate, huma.Operation{Method: http.MethodPut, Path: one, OperationID: putTenantID, Summary: "Add a tenant, or replace its secrets and api"}, c.putTenant)
+	route(c, operate, huma.Operation{Method: http.MethodDelete, Path: one, OperationID: "deleteTenant", Summary: "Delete a tenant, and refuse its requests"}, c.deleteTenant)
+	route(c, operate, post(all+"/rekey", "rekeyTenants", "Encrypt every tenant with the first of tenants.keys"), c.rekeyTenants)
 }
 
 // hideTenantBody keeps the library from quoting a refused tenant, with its secrets, in the answer.

@@ -62,17 +62,17 @@ type WaitingRoutes struct {
 const actionTimeout = 20 * time.Second
 
 func (c *Console) routeWaiting() {
-	route(c, get("/api/waiting", "listWaiting", "Events that are read and not finished, by route, from Kafka alone"), func(ctx context.Context, in *struct {
+	route(c, view, get("/api/waiting", "listWaiting", "Events that are read and not finished, by route, from Kafka alone"), func(ctx context.Context, in *struct {
 		WaitingQuery
 		Limit int `query:"limit" minimum:"0" maximum:"1000" default:"5" doc:"Events to list on each route"`
 	}) (WaitingRoutes, error) {
 		return c.waitingRoutes(ctx, in.WaitingQuery, in.Limit)
 	})
-	route(c, post("/api/waiting/retry", "retryWaiting", "Call waiting events now, and wait up to 20 seconds for the effect"),
+	route(c, operate, post("/api/waiting/retry", "retryWaiting", "Call waiting events now, and wait up to 20 seconds for the effect"),
 		func(ctx context.Context, in *struct{ Body WaitingChoice }) (waiting.WaitingOutcome, error) {
 			return c.actOnWaiting(ctx, in.Body, schemas.WaitingRetry)
 		})
-	route(c, post("/api/waiting/give-up", "giveUpWaiting", "Make waiting events dead letters, and wait up to 20 seconds for the effect"),
+	route(c, operate, post("/api/waiting/give-up", "giveUpWaiting", "Make waiting events dead letters, and wait up to 20 seconds for the effect"),
 		func(ctx context.Context, in *struct{ Body WaitingChoice }) (waiting.WaitingOutcome, error) {
 			return c.actOnWaiting(ctx, in.Body, schemas.WaitingGiveUp)
 		})
