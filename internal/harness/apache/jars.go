@@ -17,12 +17,15 @@ var pom []byte
 
 // Classpath returns the Java class path of Kafka, its tools and Kafka Streams. The first call on a
 // machine fetches them with Maven (126 MB) into the user's cache folder.
-func Classpath(ctx context.Context) (string, error) {
+func Classpath(ctx context.Context) (string, error) { return Jars(ctx, "kafka", pom) }
+
+// Jars returns the class path of a pom's dependencies, which Maven fetches once into the user's cache folder.
+func Jars(ctx context.Context, name string, pom []byte) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "hookline", fmt.Sprintf("kafka-%.6x", sha256.Sum256(pom)))
+	dir := filepath.Join(cache, "hookline", fmt.Sprintf("%s-%.6x", name, sha256.Sum256(pom)))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -35,14 +38,14 @@ func Classpath(ctx context.Context) (string, error) {
 
 	jars := filepath.Join(dir, "jars")
 	if _, err := os.Stat(jars); err != nil {
-		if err := fetch(ctx, dir, jars); err != nil {
+		if err := fetch(ctx, pom, dir, jars); err != nil {
 			return "", err
 		}
 	}
 	return filepath.Join(jars, "*"), nil
 }
 
-func fetch(ctx context.Context, dir, jars string) error {
+func fetch(ctx context.Context, pom []byte, dir, jars string) error {
 	partial := jars + ".partial"
 	if err := os.RemoveAll(partial); err != nil {
 		return err
@@ -54,7 +57,7 @@ func fetch(ctx context.Context, dir, jars string) error {
 		"org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies", "-DoutputDirectory="+partial)
 	maven.Dir = dir
 	if output, err := maven.CombinedOutput(); err != nil {
-		return fmt.Errorf("fetch Apache Kafka, which needs Maven and Java 17 or later: %w\n%s", err, output)
+		return fmt.Errorf("fetch jars, which needs Maven and Java 17 or later: %w\n%s", err, output)
 	}
 	return os.Rename(partial, jars)
 }
