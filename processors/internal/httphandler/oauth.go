@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -52,15 +51,7 @@ func (o *OAuth2) Validate() error {
 }
 
 func (o *OAuth2) endpoint() (*url.URL, error) {
-	endpoint, err := url.Parse(strings.TrimSpace(o.TokenURL.Reveal()))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Hostname() == "" || endpoint.User != nil {
-		return nil, setting.Invalid("token_url", "write an address such as https://id.example.com/token, with no user or password")
-	}
-	host := endpoint.Hostname()
-	if endpoint.Scheme == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, setting.Invalid("token_url", "the client's secret would cross the network unencrypted: write https://")
-	}
-	return endpoint, nil
+	return setting.ParseTokenURL("token_url", o.TokenURL.Reveal())
 }
 
 // renewEarly is how long before its expiry a token is replaced, so that it does not expire on the way.
