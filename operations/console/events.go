@@ -25,6 +25,8 @@ type SearchQuery struct {
 	Type      string    `query:"type" maxLength:"500" doc:"A glob, such as invoice.*"`
 	Outcome   string    `query:"outcome" enum:"succeeded,failed,deferred,dead,stale,duplicate,accepted,rejected,unavailable,handshake" doc:"With this or a processor, each row is a decision or a request"`
 	Processor string    `query:"processor" maxLength:"100"`
+	Origin    string    `query:"origin" enum:"webhook,reconciled,replay"`
+	Run       string    `query:"run" maxLength:"100" doc:"The ID of a run of the reconciler, for the events that it recovered"`
 	Since     time.Time `query:"since"`
 	Until     time.Time `query:"until"`
 }
@@ -32,7 +34,7 @@ type SearchQuery struct {
 func (q *SearchQuery) search(cursor string, limit int) analytics.Search {
 	return analytics.Search{
 		ID: q.ID, Object: q.Object, Source: q.Source, Tenant: q.Tenant, Type: q.Type, Outcome: q.Outcome, Processor: q.Processor,
-		Since: q.Since, Until: q.Until, Cursor: cursor, Limit: limit,
+		Origin: q.Origin, Run: q.Run, Since: q.Since, Until: q.Until, Cursor: cursor, Limit: limit,
 	}
 }
 
@@ -69,7 +71,7 @@ type EventReplay struct {
 func (c *Console) routeEvents() {
 	route(c, view, get("/api/events", "searchEvents", "Search, newest first"), func(ctx context.Context, in *struct {
 		SearchQuery
-		Cursor string `query:"cursor"`
+		Cursor string `query:"cursor" doc:"The next or previous of another page"`
 		Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"50"`
 	}) (analytics.Page, error) {
 		return c.history.Search(ctx, in.search(in.Cursor, in.Limit))

@@ -1,42 +1,54 @@
 import {get, who} from './api.js';
 import {h, to} from './dom.js';
 import {millis, plural, time} from './format.js';
+import {pager} from './pager.js';
 import {badge, card, empty, eventLink, exportButton, field, filters, header, objectLink, select, table, tone} from './ui.js';
 
 const outcomes = ['succeeded', 'failed', 'deferred', 'dead', 'stale', 'duplicate', 'accepted', 'rejected', 'unavailable', 'handshake'];
+const origins = ['webhook', 'reconciled', 'replay'];
 
 // A time field works in the reader's zone, and an address in UTC, so that a link means the same to everyone.
 const toField = utc => Date.parse(utc) ? new Date(Date.parse(utc) - new Date(utc).getTimezoneOffset() * 60000).toISOString().slice(0, 16) : '';
 const fromField = local => local && new Date(local).toISOString();
 
+const deliveredStale = v => v.stale && v.outcome !== 'stale';
+
 function verdicts(e) {
   if (!e.outcomes.length) return h('span.muted', {title: 'No processor has decided on this copy: it is waiting, or none selects it'}, 'stored');
-  return e.outcomes.map(v => h('.verdict', badge(v.outcome), h('span.muted', {title: v.detail}, [v.processor || 'ingress', v.detail].filter(Boolean).join(' · '))));
+  return e.outcomes.map(v => h('.verdict', badge(v.outcome), deliveredStale(v) && badge('stale', 'A newer version had been handled first'),
+    h('span.muted', {title: v.detail}, [v.processor || 'ingress', v.detail].filter(Boolean).join(' · '))));
 }
 
 const origin = e => e.origin !== 'webhook' && badge(e.origin);
 
-const pager = (page, values, next) => (next || values.cursor) && h('footer',
-  values.cursor && h('a.button', {href: to(page, {...values, cursor: ''})}, 'Newest'),
-  next && h('a.button', {href: to(page, {...values, cursor: next})}, 'Older'));
+const cursors = ({previous, next}) => ({newer: previous && {cursor: previous}, older: next && {cursor: next}});
+
+// The address may name what the list lacks, such as a processor that was removed. The form must not drop it.
+const including = (choices, chosen) => [...new Set([...choices, chosen])].filter(Boolean);
+
+const textField = (label, name, value, placeholder) => field(label, h('input', {name, value, placeholder, spellcheck: 'false'}));
 
 export const events = {
   title: () => 'Events',
   head: ({cursor, ...q}) => [
-    header('Events', 'Search by ID, object, type, outcome and time.', exportButton('events.csv', q)),
+    header('Events', 'Search by ID, type, outcome, origin and time.', exportButton('events.csv', q)),
     filters('events', f => ({...f, since: fromField(f.since), until: fromField(f.until)}),
-      field('Event or object ID', h('input', {name: 'id', value: q.id, placeholder: 'evt_… or sub_…', spellcheck: 'false'})),
-      field('Type', h('input', {name: 'type', value: q.type, placeholder: 'invoice.*', spellcheck: 'false'})),
+      textField('Event or object ID', 'id', q.id, 'evt_… or sub_…'),
+      textField('Type', 'type', q.type, 'invoice.*'),
       field('Outcome', select('outcome', outcomes, q.outcome, 'Any')),
-      field('Source', select('source', who.sources, q.source, 'Any')),
-      field('Tenant', h('input', {name: 'tenant', value: q.tenant, spellcheck: 'false'})),
-      field('Processor', select('processor', who.processors, q.processor, 'Any')),
+      field('Source', select('source', including(who.sources, q.source), q.source, 'Any')),
+      textField('Tenant', 'tenant', q.tenant),
+      field('Processor', select('processor', including(who.processors, q.processor), q.processor, 'Any')),
+      field('Origin', select('origin', origins, q.origin, 'Any')),
+      q.run && textField('Reconcile run', 'run', q.run),
+      q.object && textField('Object', 'object', q.object),
       field('From', h('input', {type: 'datetime-local', name: 'since', value: toField(q.since)})),
       field('To', h('input', {type: 'datetime-local', name: 'until', value: toField(q.until)})),
       h('button.primary', {type: 'submit'}, 'Search')),
   ],
   load: q => get('events', q),
-  draw({events, next}, q) {
+  draw(page, q) {
+    const {events} = page;
     if (!events.length) {
       return card(null, null, Object.keys(q).length
         ? empty('search', 'Nothing matches', 'An ID must be whole. If the provider says that it sent the event, look among the ',
@@ -50,7 +62,7 @@ export const events = {
       ['Object', objectLink],
       ['Source', e => [e.source || h('span.muted', 'unknown'), e.tenant && h('span.muted.clip', {title: e.tenant}, ` ${e.tenant}`)]],
       ['Outcome', verdicts, 'fill'],
-    ), pager('events', q, next));
+    ), pager('events', q, cursors(page)));
   },
 };
 
@@ -60,13 +72,14 @@ export const object = {
   every: 5000,
   head: q => header(h('span.mono', q.id), 'The timeline of this object: each event about it, in the order of arrival.'),
   load: q => get('events', {object: q.id, source: q.source, tenant: q.tenant, cursor: q.cursor, limit: 200}),
-  draw({events, next}, q) {
+  draw(page, q) {
+    const {events} = page;
     if (!events.length) return card(null, null, empty('search', 'No events about this object', 'They have expired, or the ID is not whole.'));
     const inOrder = events.toReversed();
-    return card(plural(events.length, 'event') + (next ? ', and older ones' : ''), null, h('ol.timeline', inOrder.map((e, i) =>
+    return card(plural(events.length, 'event') + (page.next ? ', and older ones' : ''), null, h('ol.timeline', inOrder.map((e, i) =>
       h(`li.${tone((e.outcomes.find(v => v.outcome !== 'succeeded') ?? e.outcomes[0])?.outcome)}`,
         h('.line', h('strong', e.event_type), origin(e), eventLink(e), e.tenant && h('span.muted', e.tenant),
           h('span.when', i > 0 && `+${millis(Date.parse(e.at) - Date.parse(inOrder[i - 1].at))} · `, time(e.at, true))),
-        verdicts(e)))), pager('object', q, next));
+        verdicts(e)))), pager('object', q, cursors(page)));
   },
 };

@@ -67,9 +67,7 @@ func (a *app) eventsListCommand() *cobra.Command {
 			if typo != nil && len(page.Events) == 0 {
 				return typo
 			}
-			if page.Next != "" {
-				defer fmt.Fprintf(cmd.ErrOrStderr(), "These are the latest %d: raise --limit, or set --until, for more.\n", search.Limit)
-			}
+			defer printCursors(cmd.ErrOrStderr(), page)
 			if asJSON {
 				return terminal.JSON(cmd.OutOrStdout(), page.Events)
 			} else if len(page.Events) == 0 {
@@ -87,6 +85,9 @@ func (a *app) eventsListCommand() *cobra.Command {
 	flags.StringVar(&search.Tenant, "tenant", "", "only events of this `tenant`")
 	flags.StringVar(&search.Processor, "processor", "", "list the decisions of this `processor`")
 	flags.StringVar(&search.Outcome, "outcome", "", "list the decisions or requests with this `outcome`: "+strings.Join(analytics.Outcomes, ", "))
+	flags.StringVar(&search.Origin, "origin", "", "only events of this `origin`: "+strings.Join(analytics.Origins, ", "))
+	flags.StringVar(&search.Run, "run", "", "only events that the reconciler's run with this `ID` recovered")
+	flags.StringVar(&search.Cursor, "cursor", "", "go on from the `cursor` that another listing printed")
 	flags.Var((*terminal.Moment)(&search.Since), "since", "only since a time, a date or so long ago (2h, 3d)")
 	flags.Var((*terminal.Moment)(&search.Until), "until", "only before then")
 	flags.IntVar(&search.Limit, "limit", 50, "how many to list")

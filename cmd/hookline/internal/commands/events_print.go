@@ -21,7 +21,7 @@ func printFound(out io.Writer, found []analytics.Found) error {
 	for _, e := range found {
 		var outcomes []string
 		for _, v := range e.Verdicts {
-			outcome := cmp.Or(v.Processor, "ingress") + ": " + v.Outcome
+			outcome := cmp.Or(v.Processor, "ingress") + ": " + v.Label()
 			if v.Detail != "" {
 				outcome += " (" + terminal.Clip(v.Detail, 60) + ")"
 			}
@@ -31,9 +31,27 @@ func printFound(out io.Writer, found []analytics.Found) error {
 		if e.Origin != string(schemas.OriginWebhook) {
 			outcome += " [" + e.Origin + "]"
 		}
-		table.Row(terminal.Time(e.At), e.Source, e.EventID, terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70), outcome)
+		table.Row(terminal.Time(e.At), withTenant(e.Source, e.Tenant), e.EventID, terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70), outcome)
 	}
 	return table.Flush()
+}
+
+// withTenant tells apart two tenants' events that have one ID.
+func withTenant(name, tenant string) string {
+	if tenant == "" {
+		return name
+	}
+	return name + " (" + tenant + ")"
+}
+
+// printCursors says how to list the rows on either side of a page.
+func printCursors(out io.Writer, page analytics.Page) {
+	if page.Previous != "" {
+		fmt.Fprintf(out, "There are newer ones: use --cursor %s.\n", page.Previous)
+	}
+	if page.Next != "" {
+		fmt.Fprintf(out, "There are older ones: raise --limit, or use --cursor %s.\n", page.Next)
+	}
 }
 
 func printStory(out io.Writer, story *analytics.Story) error {
@@ -71,7 +89,7 @@ func printStory(out io.Writer, story *analytics.Story) error {
 		if a.Attempt > 0 {
 			detail = fmt.Sprintf("attempt %d in %.0f ms %s %s", a.Attempt, a.LatencyMS, a.Error, terminal.Clip(strings.Join(strings.Fields(a.Response), " "), 120))
 		}
-		steps = append(steps, step{a.At, []string{a.Processor, a.Outcome, detail}})
+		steps = append(steps, step{a.At, []string{a.Processor, analytics.Verdict{Outcome: a.Outcome, Stale: a.Stale}.Label(), detail}})
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return a.at.Compare(b.at) })
 	fmt.Fprintln(out, "\nDeliveries and attempts")
@@ -98,7 +116,7 @@ func printTailEntry(out io.Writer, s *tail.Entry, asJSON bool) error {
 		}
 	} else {
 		line.WriteString(terminal.Line(strings.TrimSpace(fmt.Sprintf("%s  %-10s  %-12s  %s  %s  %s  %s",
-			terminal.Time(s.At), s.Outcome, cmp.Or(s.Processor, s.Source), s.EventID, s.EventType, s.ObjectID, s.Error))))
+			terminal.Time(s.At), s.Outcome, cmp.Or(s.Processor, s.Source), withTenant(s.EventID, s.Tenant), s.EventType, s.ObjectID, s.Error))))
 	}
 	_, err := fmt.Fprintln(out, line.String())
 	return err
