@@ -72,6 +72,9 @@ func pages(id deliveryIDs, perDay int) []page {
 	overview := func(name string, span time.Duration) page {
 		return page{"overview, " + name, "overview?range=" + name, "traffic.total.deliveries", int(0.99 * float64(perDay) * span.Hours() / 24)}
 	}
+	// This period has 10,500 deliveries, of which 97% are events.
+	until := time.Now().UTC()
+	exported := url.Values{"since": {until.Add(-day / time.Duration(perDay) * 10_500).Format(time.RFC3339)}, "until": {until.Format(time.RFC3339)}}
 	return []page{
 		overview("15m", 15*time.Minute), overview("1h", time.Hour), overview("6h", 6*time.Hour), overview("24h", day), overview("7d", 7*day),
 		{"status", "status", "now.open_dead_letters", shownLetters},
@@ -91,7 +94,7 @@ func pages(id deliveryIDs, perDay int) []page {
 		{"search: failed", "events?outcome=failed", rows, 50},
 		{"search: rarest outcome", "events?outcome=dead", rows, 1},
 		{"search: rejected", "events?outcome=rejected", rows, 50},
-		{"export of 10,000 events", "events.csv", "", 10_000},
+		{"export of 10,000 events", "events.csv?" + exported.Encode(), "", 10_000},
 	}
 }
 

@@ -78,6 +78,7 @@ func (c *Console) routeEvents() {
 	})
 	route(c, viewPayload, get("/api/event", "getEvent", "An event with its payload, deliveries, attempts and dead letters"), c.event)
 	route(c, operate, post("/api/event/replay", "replayEvent", "Send an event from Kafka to a processor again"), c.replayEvent)
+	c.routeExports()
 }
 
 func (c *Console) event(ctx context.Context, in *EventName) (EventPage, error) {

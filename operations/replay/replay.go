@@ -49,6 +49,7 @@ type Plan struct {
 type Sampled struct {
 	ReceivedAt time.Time `json:"received_at"`
 	Source     string    `json:"source"`
+	Tenant     string    `json:"tenant,omitempty"`
 	EventID    string    `json:"event_id"`
 	EventType  string    `json:"event_type"`
 	ObjectID   string    `json:"object_id"`
@@ -110,7 +111,7 @@ func Prepare(ctx context.Context, inst *operations.Installation, processor strin
 			r.Unselected++
 			continue
 		case r.Events < sampleSize:
-			r.Sample = append(r.Sample, Sampled{event.ReceivedAt, event.Source, event.ID, event.Type, event.ObjectID})
+			r.Sample = append(r.Sample, Sampled{event.ReceivedAt, event.Source, event.Tenant, event.ID, event.Type, event.ObjectID})
 		}
 		r.Events++
 	}

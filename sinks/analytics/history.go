@@ -3,6 +3,7 @@ package analytics
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,6 +88,17 @@ type ChangeRow struct {
 
 // Changes lists the latest changes in a period, newest first.
 func (h History) Changes(ctx context.Context, since, until time.Time, limit int) ([]ChangeRow, error) {
+	return h.changes(ctx, since, until, sql("ORDER BY at DESC LIMIT ?", limit))
+}
+
+// EarliestChanges lists the earliest changes in a period, newest first.
+func (h History) EarliestChanges(ctx context.Context, since, until time.Time, limit int) ([]ChangeRow, error) {
+	rows, err := h.changes(ctx, since, until, sql("ORDER BY at LIMIT ?", limit))
+	slices.Reverse(rows)
+	return rows, err
+}
+
+func (h History) changes(ctx context.Context, since, until time.Time, order clause) ([]ChangeRow, error) {
 	return selectAll[ChangeRow](ctx, h, sql(`SELECT at, kind, source, processor, actor, host, detail, version, config_hash FROM changes
-		WHERE at >= `+instant(since)+` AND at <= `+instant(until)+` ORDER BY at DESC LIMIT ?`, limit))
+		WHERE at >= `+instant(since)+` AND at <= `+instant(until)), order)
 }

@@ -3,7 +3,6 @@ package analytics
 import (
 	"context"
 	"errors"
-	"iter"
 	"time"
 )
 
@@ -75,7 +74,7 @@ func (h History) Search(ctx context.Context, s Search) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	rows, err := h.rowsFrom(ctx, from, s, start)
+	rows, err := h.pageRows(ctx, from, s, start)
 	if err != nil {
 		return Page{}, err
 	}
@@ -98,21 +97,6 @@ func (h History) Search(ctx context.Context, s Search) (Page, error) {
 	return page, h.addVerdicts(ctx, page.Events)
 }
 
-// Pages yields each page of a search in turn, and stops after an error. Each page gets timeout to itself.
-func (h History) Pages(ctx context.Context, s Search, timeout time.Duration) iter.Seq2[Page, error] {
-	return func(yield func(Page, error) bool) {
-		for {
-			pageCtx, cancel := context.WithTimeout(ctx, timeout)
-			page, err := h.Search(pageCtx, s)
-			cancel()
-			if !yield(page, err) || err != nil || page.Next == "" {
-				return
-			}
-			s.Cursor = page.Next
-		}
-	}
-}
-
 // searchID asks twice, since with OR neither index would be used.
 func (h History) searchID(ctx context.Context, s Search) (Page, error) {
 	id := s.ID
@@ -132,8 +116,8 @@ type foundRow struct {
 	Verdict
 }
 
-// rowsFrom reads one row more than the page, which tells whether there is another.
-func (h History) rowsFrom(ctx context.Context, from []selection, s Search, start position) ([]foundRow, error) {
+// pageRows reads one row more than the page, which tells whether there is another.
+func (h History) pageRows(ctx context.Context, from []selection, s Search, start position) ([]foundRow, error) {
 	const order = "ORDER BY time DESC, delivery_id DESC, event_id DESC, tenant, by, verdict LIMIT ?"
 	since, until := s.period()
 	if start != newest && start.nextMillisecond().Before(until) {

@@ -37,9 +37,10 @@ func TestSearch(t *testing.T) {
 		for _, s := range []Search{{Limit: 2}, {Limit: 3}, {Limit: 5, Outcome: "accepted"}, {Limit: 2, Type: "invoice.*", Processor: "app"}} {
 			s.Source = "billing"
 			var pages []Page
-			for page, err := range h.Pages(t.Context(), s, time.Minute) {
+			for len(pages) == 0 || s.Cursor != "" {
+				page, err := h.Search(t.Context(), s)
 				harness.Must(t, err)
-				pages = append(pages, page)
+				pages, s.Cursor = append(pages, page), page.Next
 			}
 			if len(pages) < 3 || pages[0].Previous != "" {
 				t.Fatalf("%+v: got %+v", s, pages)

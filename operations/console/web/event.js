@@ -6,7 +6,7 @@ import {payload} from './payload.js';
 import {act, ask, badge, button, card, checkbox, empty, field, header, missing, notice, select, tone} from './ui.js';
 
 export const event = {
-  title: q => q.id,
+  title: q => q.tenant ? `${q.id} (${q.tenant})` : q.id,
   section: 'events',
   every: 2000,
   load: ({id, source, tenant}) => get('event', {id, source, tenant}),
@@ -19,7 +19,7 @@ export const event = {
       missing(page.missing, 'dead letters are missing', 'this page shows only what the dead letter keeps'),
       advice(page),
       h('dl.card.facts', Object.entries({
-        Object: e.object_id && h('a.id', {href: to('object', {id: e.object_id, source: e.source})}, e.object_id),
+        Object: e.object_id && h('a.id', {href: to('object', {id: e.object_id, source: e.source, tenant: e.tenant})}, e.object_id),
         Kind: e.object_kind, Source: e.source, Tenant: e.tenant, Received: time(e.received_at, true), Version: version(e.version),
         Size: bytes(e.payload_bytes), 'Partition and offset': e.delivery_id && `${e.kafka_partition} · ${e.kafka_offset}`,
       }).map(([name, value]) => value && h('div', h('dt', name), h('dd', value)))),

@@ -60,7 +60,7 @@ export const events = {
       ['Event', e => e.event_id ? eventLink(e) : h('span.muted', 'not read')],
       ['Type', e => h('.verdict', h('span.clip', {title: e.event_type}, e.event_type), origin(e))],
       ['Object', objectLink],
-      ['Source', e => [e.source || h('span.muted', 'unknown'), e.tenant && h('span.muted.clip', {title: e.tenant}, ` ${e.tenant}`)]],
+      ['Source', e => [e.source || h('span.muted', 'unknown'), !e.event_id && e.tenant && h('span.muted.clip', {title: e.tenant}, ` ${e.tenant}`)]],
       ['Outcome', verdicts, 'fill'],
     ), pager('events', q, cursors(page)));
   },
@@ -78,7 +78,7 @@ export const object = {
     const inOrder = events.toReversed();
     return card(plural(events.length, 'event') + (page.next ? ', and older ones' : ''), null, h('ol.timeline', inOrder.map((e, i) =>
       h(`li.${tone((e.outcomes.find(v => v.outcome !== 'succeeded') ?? e.outcomes[0])?.outcome)}`,
-        h('.line', h('strong', e.event_type), origin(e), eventLink(e), e.tenant && h('span.muted', e.tenant),
+        h('.line', h('strong', e.event_type), origin(e), eventLink(e),
           h('span.when', i > 0 && `+${millis(Date.parse(e.at) - Date.parse(inOrder[i - 1].at))} · `, time(e.at, true))),
         verdicts(e)))), pager('object', q, cursors(page)));
   },

@@ -1,23 +1,32 @@
 import {get} from './api.js';
 import {h, to} from './dom.js';
 import {millis, number, time} from './format.js';
+import {pager} from './pager.js';
 import {badge, card, empty, header, missing, notice, prose, table} from './ui.js';
 
 const limit = 200;
+
+function neighbours(changes, {until, after}) {
+  const full = changes.length === limit;
+  return {
+    newer: (after ? full : until) && {after: changes[0]?.at ?? until, until: ''},
+    older: (after || full) && {until: changes.at(-1)?.at ?? after, after: ''},
+  };
+}
 
 export const activity = {
   title: () => 'Activity',
   every: 5000,
   head: () => header('Activity', 'What operators did, and every alert, breaker and start.'),
-  load: ({until}) => get('changes', {until, limit}),
-  draw: changes => card(null, null, changes.length ? table(changes,
+  load: ({until, after}) => get('changes', {until, after, limit}),
+  draw: (changes, q) => card(null, null, changes.length ? table(changes,
     ['Time', c => time(c.at), 'muted'],
     ['What', c => badge(c.kind)],
     ['Concerning', c => c.processor || c.source],
     ['By', c => c.actor || h('span.muted', c.host)],
     ['Detail', c => c.kind === 'start' ? `${c.detail.replaceAll(',', ', ')} · ${c.version} · config ${c.config_hash.slice(0, 8)}` : c.detail, 'wide'],
   ) : empty('activity', 'Nothing yet', 'Pauses, replays and discards are listed here under the name of their token, once the sink has stored them.'),
-  changes.length === limit && h('footer', h('a.button', {href: to('activity', {until: changes.at(-1).at})}, 'Older'))),
+  pager('activity', q, neighbours(changes, q))),
 };
 
 const moment = at => at ? time(at) : h('span.muted', 'not yet');

@@ -32,7 +32,9 @@ export const table = (rows, ...columns) => h('.scroll', h('table',
 export const tabs = (label, choices, chosen, href) => h('nav.tabs', {'aria-label': label},
   choices.map(choice => h('a', {href: href(choice), 'aria-current': choice === chosen && 'true'}, sentence(choice))));
 
-export const eventLink = e => h('a.id', {href: to('event', {id: e.event_id, source: e.source, tenant: e.tenant}), title: e.event_id}, e.event_id);
+/** eventLink names the tenant too, since two tenants' events can have one ID. */
+export const eventLink = e => h('div', h('a.id', {href: to('event', {id: e.event_id, source: e.source, tenant: e.tenant}), title: e.event_id}, e.event_id),
+  e.tenant && h('div', h('small.muted.clip', {title: `Tenant ${e.tenant}`}, e.tenant)));
 export const objectLink = e => e.object_id && h('a.id.quiet', {href: to('object', {id: e.object_id, source: e.source, tenant: e.tenant}), title: e.object_id}, e.object_id);
 
 /** missing says what a page lacks, and why. */

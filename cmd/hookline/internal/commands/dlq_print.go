@@ -19,7 +19,7 @@ func printLetters(out io.Writer, letters deadletters.Listing) error {
 	return printLongTable(out, headings, iter.Seq2[deadletters.Letter, error](letters), func(l deadletters.Letter) []string {
 		return []string{
 			l.ID, terminal.Time(l.At), string(l.Status), l.Processor,
-			terminal.Clip(l.EventID, 70), terminal.Clip(l.EventType, 50), strconv.Itoa(l.Attempts), briefFailure(l.ErrorClass, l.Error, l.Response),
+			withTenant(terminal.Clip(l.EventID, 70), l.Tenant), terminal.Clip(l.EventType, 50), strconv.Itoa(l.Attempts), briefFailure(l.ErrorClass, l.Error, l.Response),
 		}
 	})
 }

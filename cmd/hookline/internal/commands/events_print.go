@@ -31,17 +31,17 @@ func printFound(out io.Writer, found []analytics.Found) error {
 		if e.Origin != string(schemas.OriginWebhook) {
 			outcome += " [" + e.Origin + "]"
 		}
-		table.Row(terminal.Time(e.At), withTenant(e.Source, e.Tenant), e.EventID, terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70), outcome)
+		table.Row(terminal.Time(e.At), e.Source, withTenant(e.EventID, e.Tenant), terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70), outcome)
 	}
 	return table.Flush()
 }
 
 // withTenant tells apart two tenants' events that have one ID.
-func withTenant(name, tenant string) string {
+func withTenant(eventID, tenant string) string {
 	if tenant == "" {
-		return name
+		return eventID
 	}
-	return name + " (" + tenant + ")"
+	return eventID + " (" + tenant + ")"
 }
 
 // printCursors says how to list the rows on either side of a page.

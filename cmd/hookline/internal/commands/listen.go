@@ -137,7 +137,7 @@ func printCall(out io.Writer, call listen.Call, asJSON bool) {
 	if outcome == listen.Answered {
 		outcome = fmt.Sprintf("%d in %d ms", call.Status, call.Milliseconds)
 	}
-	parts := []string{terminal.Time(call.ReceivedAt), outcome, call.Source, call.EventType, call.EventID}
+	parts := []string{terminal.Time(call.ReceivedAt), outcome, call.Source, call.EventType, withTenant(call.EventID, call.Tenant)}
 	if call.Stale {
 		parts = append(parts, "(stale)")
 	}

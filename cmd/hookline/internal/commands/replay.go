@@ -116,7 +116,7 @@ func (a *app) replayCommand() *cobra.Command {
 func previewReplay(out io.Writer, plan *replay.Plan) {
 	table := terminal.NewTable(out, "RECEIVED", "SOURCE", "EVENT", "TYPE", "OBJECT")
 	for _, e := range plan.Sample {
-		table.Row(terminal.Time(e.ReceivedAt), e.Source, terminal.Clip(e.EventID, 70), terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70))
+		table.Row(terminal.Time(e.ReceivedAt), e.Source, withTenant(terminal.Clip(e.EventID, 70), e.Tenant), terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70))
 	}
 	_ = table.Flush() // the question that follows has the count
 	if more := plan.Events - len(plan.Sample); more > 0 {
