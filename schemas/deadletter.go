@@ -50,8 +50,10 @@ type DeadLetter struct {
 	ResolvedAt     time.Time  `json:"resolved_at,omitzero"`
 	ResolvedBy     string     `json:"resolved_by,omitempty"`
 	// Replays counts the times that this letter was replayed.
-	Replays int   `json:"replays,omitempty"`
-	Event   Event `json:"-"`
+	Replays int `json:"replays,omitempty"`
+	// Erased is set once the event has lost its payload to an erasure. The letter can then not be replayed.
+	Erased bool  `json:"erased,omitempty"`
+	Event  Event `json:"-"`
 }
 
 const (

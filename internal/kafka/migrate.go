@@ -94,7 +94,7 @@ func (c *Cluster) MigrateWhenUp(ctx context.Context, processors []string) error 
 func (c *Cluster) checkAgainstEvents(topic, events Topic) error {
 	needs := min(events.MaxMessageBytes(), int32(c.cfg.MaxMessageBytes))
 	switch topic.Name {
-	case c.Topics.Control(), c.Topics.Tenants(), c.Topics.Cursors():
+	case c.Topics.Control(), c.Topics.Tenants(), c.Topics.Cursors(), c.Topics.Erasures():
 		if topic.Partitions != 1 {
 			return fmt.Errorf("topic %s has %d partitions and needs 1: make it again", topic.Name, topic.Partitions)
 		}

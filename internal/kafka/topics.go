@@ -102,6 +102,7 @@ func (c *Cluster) Specs(partitions int32, processors []string) []TopicSpec {
 		c.compactedSpec(c.Topics.Control(), 1),
 		c.compactedSpec(c.Topics.Tenants(), 1),
 		c.compactedSpec(c.Topics.Cursors(), 1),
+		c.compactedSpec(c.Topics.Erasures(), 1),
 	}
 	for _, name := range processors {
 		specs = append(specs, c.compactedSpec(c.Topics.State(name), partitions))

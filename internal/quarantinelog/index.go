@@ -142,7 +142,7 @@ func (x *Index) apply(record *kgo.Record) error {
 
 func (x *Index) applyNote(note schemas.QuarantineNote) {
 	switch note.Kind {
-	case schemas.QuarantineReleased:
+	case schemas.QuarantineReleased, schemas.QuarantineErased:
 		slices.Sort(note.Offsets)
 		x.remove(note.Source, func(r Request) bool {
 			_, released := slices.BinarySearch(note.Offsets, r.Offset)
