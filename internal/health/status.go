@@ -30,6 +30,9 @@ type Status struct {
 	Replicas  int    `json:"replicas"`
 	// Lag counts the records that it has yet to read, whether or not it will select them.
 	Lag int64 `json:"lag_events"`
+	// UnreadFrom and UnreadTo are the offsets of those records, by partition.
+	UnreadFrom []int64 `json:"-"`
+	UnreadTo   []int64 `json:"-"`
 	// LagSeconds is the age of the oldest event that is unread or waiting.
 	LagSeconds float64 `json:"lag_seconds"`
 	// UnreadSeconds is the age of the oldest that is unread: the one that retention deletes first.

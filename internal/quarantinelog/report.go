@@ -119,12 +119,17 @@ func (q *Quarantined) Describe() string {
 	return text
 }
 
-// Advice says what to do, for one of [Report.BySource].
+// Advice says what to do at a terminal, for one of [Report.BySource].
 func (q *Quarantined) Advice() string {
 	discard := "`hookline quarantine discard --source " + q.Source + "`"
 	if q.Requests == 0 {
 		return "have the provider send again what was not kept, and clear the count with " + discard
 	}
+	return q.Fix() + ". If they are a stranger's, run " + discard
+}
+
+// Fix says how to release the requests that wait, and by when.
+func (q *Quarantined) Fix() string {
 	fix := "add it to sources." + q.Source + ".secrets"
 	switch {
 	case q.Removed:
@@ -132,8 +137,8 @@ func (q *Quarantined) Advice() string {
 	case q.Tenant != "":
 		fix = "add it with `hookline tenants put`"
 	}
-	return fmt.Sprintf("the right secret will release them: %s before %s, when the oldest expires. If they are a stranger's, run %s",
-		fix, q.Oldest.Add(schemas.QuarantineAge).UTC().Format("2006-01-02 15:04 UTC"), discard)
+	return fmt.Sprintf("the right secret will release them: %s before %s, when the oldest expires",
+		fix, q.Oldest.Add(schemas.QuarantineAge).UTC().Format("2006-01-02 15:04 UTC"))
 }
 
 // Discard ends the wait of the requests in a report, and of none that came later. tenant is that of the report's filter.

@@ -52,7 +52,7 @@ func (n *EventName) name() analytics.Name {
 // EventPage is one event. While ClickHouse lacks it, its dead letter stands in.
 type EventPage struct {
 	analytics.Story
-	Truncated   bool                 `json:"truncated" doc:"The payload is cut at 1 MiB"`
+	Truncated   bool                 `json:"truncated" doc:"The payload is cut at 1 MiB. /api/event/payload has all of it"`
 	DeadLetters []deadletters.Letter `json:"dead_letters"`
 	Missing     Missing              `json:"missing"`
 }
@@ -82,6 +82,15 @@ func (c *Console) routeEvents() {
 }
 
 func (c *Console) event(ctx context.Context, in *EventName) (EventPage, error) {
+	page, err := c.wholeEvent(ctx, in)
+	page.Truncated = len(page.Content.Payload) > shownBytes
+	if page.Truncated {
+		page.Content.Payload = page.Content.Payload[:shownBytes]
+	}
+	return page, err
+}
+
+func (c *Console) wholeEvent(ctx context.Context, in *EventName) (EventPage, error) {
 	var page EventPage
 	var letters []deadletters.Letter
 	kafkaErr, storyErr := queryBoth(ctx, func(ctx context.Context) (err error) {
@@ -110,10 +119,6 @@ func (c *Console) event(ctx context.Context, in *EventName) (EventPage, error) {
 	// An earlier release, or the sink of one during an upgrade, may have stored a signature.
 	page.Content.Headers = c.pipeline.Privacy[page.Event.Source].HeaderLines(page.Content.Headers)
 	page.Missing = Missing{errorText(kafkaErr), errorText(storyErr)}
-	page.Truncated = len(page.Content.Payload) > shownBytes
-	if page.Truncated {
-		page.Content.Payload = page.Content.Payload[:shownBytes]
-	}
 	return page, nil
 }
 

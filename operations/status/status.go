@@ -156,6 +156,7 @@ func fill(ctx context.Context, inst *operations.Installation, s *health.Status, 
 	since := unreadSince
 	for p, partition := range partitions {
 		s.Lag += max(partition.End-max(partition.Next, partition.Start), 0)
+		s.UnreadFrom, s.UnreadTo = append(s.UnreadFrom, max(partition.Next, partition.Start)), append(s.UnreadTo, partition.End)
 		s.Lost += max(partition.Start-partition.Next, 0)
 		s.Waiting += partition.Waiting
 		s.WaitingBytes += partition.WaitingBytes

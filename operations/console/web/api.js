@@ -21,6 +21,7 @@ async function call(path, options) {
 }
 
 export const get = async (path, values) => (await call(path + query(values))).json();
+export const getBlob = async (path, values) => (await call(path + query(values))).blob();
 export const post = async (path, body = {}) => (await call(path, {method: 'POST', body: JSON.stringify(body)})).json();
 
 export async function download(path, values) {
