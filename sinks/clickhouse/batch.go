@@ -11,6 +11,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -28,6 +29,8 @@ type batch struct {
 	// blocks is how much of the deduplication window it takes.
 	blocks int
 	gaps   []gap
+	// erased has the erasures that the rows were made with.
+	erased *erasure.Set
 	cancel context.CancelFunc
 }
 
@@ -38,7 +41,7 @@ func (w *writer) token(starts, ends []int64) string {
 
 // encode makes a batch of the rows that sources admits.
 func (w *writer) encode(ctx context.Context, token string, records []*kgo.Record, sources *selection) (b *batch, err error) {
-	b = &batch{token: token}
+	b = &batch{token: token, erased: w.erasures.Known()}
 	if len(records) == 0 {
 		w.columnPool.take() // a quiet writer gives its memory back
 		return b, nil
@@ -49,6 +52,7 @@ func (w *writer) encode(ctx context.Context, token string, records []*kgo.Record
 	ctx, b.cancel = context.WithTimeout(ctx, w.insertTimeout())
 	_, err = w.inserts.prepareInsert(ctx, w.name, w.columns, b.token, w.insertTimeout(), func(insert driver.Batch) error {
 		b.insert = newRows(insert, w.columnPool, records, sources)
+		b.insert.erased = b.erased
 		for _, record := range records {
 			err := w.add(b.insert, record)
 			if _, damaged := errors.AsType[unreadable](err); damaged && !errors.Is(err, schemas.ErrNewerFormat) {
@@ -80,8 +84,16 @@ func (w *writer) store(ctx context.Context, b *batch) error {
 	if err := w.step("claimed"); err != nil || b.insert == nil {
 		return err
 	}
+	// An erasure waits for the batches that were claimed before it. Those that are claimed later learn of it here.
+	erased, err := w.readErasures(ctx)
+	if err != nil {
+		return err
+	}
+	if erased != b.erased {
+		return errNewErasure
+	}
 	count, began := b.insert.Rows(), time.Now()
-	err := send(b.insert, w.name)
+	err = send(b.insert, w.name)
 	if err == nil {
 		err = w.step("inserted")
 	}
@@ -94,4 +106,16 @@ func (w *writer) store(ctx context.Context, b *batch) error {
 	w.metrics.rows.WithLabelValues(w.name).Add(float64(count))
 	w.metrics.inserts.WithLabelValues(w.name).Observe(time.Since(began).Seconds())
 	return w.step("reported")
+}
+
+// errNewErasure ends a writer whose batch was made before an erasure. The next writer makes that batch again.
+var errNewErasure = errors.New("something was erased since the batch was made")
+
+func (s *Sink) readErasures(ctx context.Context) (*erasure.Set, error) {
+	before := s.erasures.Known()
+	erased, err := s.erasures.Read(ctx, s.cluster)
+	if err == nil && erased != before {
+		s.metrics.erasures.Set(float64(erased.Count()))
+	}
+	return erased, err
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/internal/erasure"
 )
 
 // rows is an insert that is being filled.
@@ -16,6 +18,7 @@ type rows struct {
 	days    map[int64]struct{}
 	headers []byte
 	sources *selection
+	erased  *erasure.Set
 
 	columnPool columnPool
 	texts      []*column.String

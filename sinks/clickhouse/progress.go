@@ -89,6 +89,7 @@ type metrics struct {
 	inserts              *prometheus.HistogramVec
 	held                 *prometheus.GaugeVec
 	lag                  *lags
+	erasures             prometheus.Gauge
 }
 
 // lags shows, for each table, the worst lag of the shards that this process has.
@@ -134,6 +135,8 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "hookline_sink_insert_duration_seconds", Help: "How long a batch took to insert."}, byTable),
 		held: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "hookline_sink_held_rows", Help: "Rows that are not written yet, because the sink's config lacks their source."}, []string{"table", "shard"}),
+		erasures: with.NewGauge(prometheus.GaugeOpts{
+			Name: "hookline_sink_erasures", Help: "Erasures that the sink knew of at its latest batch."}),
 		lag: &lags{byPart: map[int32]map[string]time.Duration{}, gauge: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "hookline_sink_lag_seconds", Help: "The age of the oldest record in the batches in hand. A sink that stands by has none."}, byTable)},
 	}

@@ -15,6 +15,9 @@ import (
 func (w *writer) catchUp(ctx context.Context, opening claim) ([]int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
+	if _, err := w.readErasures(ctx); err != nil {
+		return nil, err
+	}
 	first, err := w.cluster.Starts(ctx, w.topic)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/schemas"
 )
@@ -77,6 +78,7 @@ func addDelivery(batch *rows, d schemas.Delivery) error {
 	if err := batch.checkTime(d.ReceivedAt); err != nil {
 		return err
 	}
+	batch.erased.EraseDelivery(&d)
 	return batch.Append(d.ID, d.ReceivedAt, d.Source, d.Tenant, string(d.Outcome), d.Reason, uint16(d.Status), milliseconds(d.Latency),
 		uint64(max(d.Count, 1)), uint32(d.Events), d.EventID, d.EventType, uint64(max(d.BodyBytes, 0)), d.HungUp, d.Remote)
 }
@@ -93,6 +95,7 @@ func addAttempt(batch *rows, a schemas.Attempt) error {
 	if !admitted {
 		return nil
 	}
+	batch.erased.EraseAttempt(&a)
 	response := ""
 	if rule.keep {
 		response = rule.texts().Answer(a.Response)
@@ -114,7 +117,12 @@ func addEvent(batch *rows, record *kgo.Record) error {
 	if !admitted {
 		return damaged(fault)
 	}
+	size := len(e.Payload)
+	erased := batch.erased.Erase(&e)
 	payload, kept := rule.applyTo(&e)
+	if erased {
+		kept = erasure.Kept
+	}
 	batch.headers = batch.headers[:0]
 	if kept != redact.None {
 		for i, header := range e.Headers {
@@ -131,7 +139,7 @@ func addEvent(batch *rows, record *kgo.Record) error {
 		replayFor = e.Replay.Processor
 	}
 	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor,
-		uint32(record.Partition), uint64(record.Offset), uint32(len(e.Payload)), string(kept), &batch.headers, payload); err != nil {
+		uint32(record.Partition), uint64(record.Offset), uint32(size), string(kept), &batch.headers, payload); err != nil {
 		return err
 	}
 	return damaged(fault)
@@ -151,6 +159,7 @@ func addDeadLetter(batch *rows, record *kgo.Record) error {
 	if err := batch.checkTime(d.At); err != nil {
 		return err
 	}
+	batch.erased.EraseLetter(&d)
 	var resolvedAt *time.Time
 	if !d.ResolvedAt.IsZero() {
 		resolvedAt = &d.ResolvedAt
@@ -161,6 +170,9 @@ func addDeadLetter(batch *rows, record *kgo.Record) error {
 		return nil
 	}
 	payload, kept := rule.applyTo(e)
+	if d.Erased {
+		kept = erasure.Kept
+	}
 	return batch.Append(record.Key, d.At, d.Processor, e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectID,
 		string(d.Status), uint32(d.Attempts), string(d.ErrorClass), rule.texts().Error(d.Error, e), resolvedAt, d.ResolvedBy, string(kept), payload, removed, uint64(record.Offset))
 }
@@ -173,6 +185,7 @@ func addReconcileRun(batch *rows, record *kgo.Record) error {
 	if err := batch.checkTime(run.StartedAt); err != nil {
 		return err
 	}
+	run.Error = batch.erased.EraseText(run.Error, run.Source, run.Tenant, run.StartedAt)
 	return batch.AppendStruct(&run)
 }
 
@@ -184,5 +197,6 @@ func addChange(batch *rows, record *kgo.Record) error {
 	if err := batch.checkTime(c.At); err != nil {
 		return err
 	}
+	c.Detail = batch.erased.EraseText(c.Detail, c.Source, "", c.At)
 	return batch.Append(c.At, string(c.Kind), c.Source, c.Processor, c.Actor, c.Host, c.Detail, c.Version, c.ConfigHash)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/retry"
 	"github.com/hookline/hookline/schemas"
@@ -31,6 +32,7 @@ type Sink struct {
 	cluster      *kafka.Cluster
 	tables       []table
 	privacyRules privacyRules
+	erasures     erasure.Log
 	log          *slog.Logger
 	metrics      metrics
 
@@ -148,6 +150,9 @@ func (s *Sink) keepWriting(ctx context.Context, d *shardTask) {
 		err := (&writer{Sink: s, shardTask: d}).run(ctx)
 		if ctx.Err() != nil {
 			return
+		}
+		if errors.Is(err, errNewErasure) {
+			continue
 		}
 		s.metrics.failures.WithLabelValues(d.name).Inc()
 		if d.progress.fail(err) {
