@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -208,6 +209,9 @@ func (c *Core) finishOne(call *Call, failure *Failure, latency time.Duration, no
 func (c *Core) fail(e *entry, failure Failure, latency time.Duration, now time.Time) (dead bool) {
 	d := c.detailOf(e)
 	p := &d.progress
+	if c.erased.Has(d.event) {
+		failure.Error, failure.Response = erasure.Mark, ""
+	}
 	past := schemas.Failure{
 		At: now, Attempt: p.Attempts + 1, Deferred: failure.Deferred, Class: failure.Class, Status: failure.Status,
 		Error: excerpt(failure.Error), Response: excerpt(failure.Response),
@@ -282,6 +286,7 @@ func (c *Core) writeDeadLetter(e *entry, last schemas.Failure) {
 		Error: last.Error, ErrorClass: last.Class, Attempts: d.progress.Attempts, Failures: d.progress.Failures,
 		IdempotencyKey: d.event.IdempotencyKey(c.rules.Processor), Event: *d.event,
 	})
+	c.erased.EraseLetter(&c.open.dead[len(c.open.dead)-1])
 }
 
 // record writes an attempt's row.

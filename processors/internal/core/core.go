@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -95,6 +96,9 @@ type Core struct {
 	// held has, by source, the events that the config cannot decide about, in the order of the log.
 	held  map[string]*queue[ref]
 	guard guard
+
+	// dropped is the part of erased whose events may not be finished.
+	erased, dropped *erasure.Set
 }
 
 // Reading stops while this many objects, or about this many bytes, are ready for a first call, so that
@@ -203,6 +207,8 @@ func (c *Core) handOver(e *entry, now time.Time) error {
 	case recency == older && c.rules.SkipStale && !forced:
 		c.record(event, schemas.Attempt{At: now, Outcome: schemas.AttemptStale, Stale: true})
 		return c.remove(e, now)
+	case c.dropped.Has(event):
+		return c.drop(e, now)
 	case c.rules.Refetch:
 		d.progress.Refetch = event.Thin || !forced && (recency != newest || c.rules.RefetchAll)
 	}

@@ -39,7 +39,7 @@ func (in *input) admit(record *kgo.Record, now time.Time) (admitted bool, err er
 		return false, nil
 	}
 	in.core.Pass(record.Offset, event.ReceivedAt, record.Timestamp, now)
-	if choice == passed {
+	if choice == passed || in.erasedBeforeStart.Has(&event) {
 		return true, nil
 	}
 	// The brokers limit compressed batches, so another program can write what no checkpoint could hold.

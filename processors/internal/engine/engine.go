@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/internal/retry"
@@ -78,6 +79,7 @@ type Engine struct {
 	// soloTurn is set while some partition has a [soloCall] under way.
 	soloTurn atomic.Bool
 	ready    atomic.Bool
+	erasures erasure.Log
 
 	mu sync.Mutex
 	// wanted has the processors of the latest config, and running those that have started and not yet ended.
@@ -124,9 +126,17 @@ func (e *Engine) Ready() error {
 func (e *Engine) Run(ctx context.Context) error {
 	defer e.closeUnstarted()
 	group, ctx := errgroup.WithContext(ctx)
-	// No call may start before a pause is known.
-	factsKnown := make(chan struct{})
+	// No call may start before the erasures and any pause are known.
+	erasuresKnown, factsKnown := make(chan struct{}), make(chan struct{})
 	group.Go(func() error {
+		e.followErasures(ctx, sync.OnceFunc(func() { close(erasuresKnown) }))
+		return nil
+	})
+	group.Go(func() error {
+		select {
+		case <-erasuresKnown:
+		case <-ctx.Done():
+		}
 		e.followControl(ctx, sync.OnceFunc(func() { e.ready.Store(true); close(factsKnown) }))
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/processors/internal/core"
 	"github.com/hookline/hookline/schemas"
@@ -27,6 +28,8 @@ type input struct {
 	// mayRelease is set until no held event is left that could be decided about.
 	mayRelease bool
 	maxPayload int
+	// erasedBeforeStart has the erasures that are older than the processor. It passes over their events.
+	erasedBeforeStart *erasure.Set
 }
 
 func newInput(p *partition, writer *txnWriter) input {

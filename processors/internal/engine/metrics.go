@@ -69,6 +69,7 @@ func newMetrics(e *Engine) *metrics {
 			g("failing_routes", "Routes with waiting events whose latest call failed.", func(t *totals) float64 { return float64(len(t.failing)) }),
 			g("oldest_failing_route_seconds", "Longest time for which such a route has only failed.", func(t *totals) float64 { return t.oldestFailing.Seconds() }),
 			g("breaker_open", "1 while the breaker of the whole handler is open.", func(t *totals) float64 { return one[t.breakerOpen] }),
+			g("erasures", "Erasures that this replica knows of.", func(*totals) float64 { return float64(e.erasures.Known().Count()) }),
 			g("paused", "1 while the processor is paused.", func(t *totals) float64 { return one[t.paused] }),
 		},
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/processors/internal/core"
 	"github.com/hookline/hookline/schemas"
 )
@@ -32,6 +33,8 @@ type session struct {
 	delivery  delivery
 	writer    *txnWriter
 	input     input
+	// erased has the erasures that the core and the input were last given.
+	erased *erasure.Set
 
 	background sync.WaitGroup
 	// writing is set during the writer's one write, whose result comes on written.
@@ -116,6 +119,9 @@ func (s *session) mode(revoked context.Context, now time.Time) mode {
 func (s *session) step(now time.Time, mode mode) error {
 	if why := s.partition.processor.repartitioned.Load(); why != nil {
 		s.input.stop(*why)
+	}
+	if err := s.followErasures(now); err != nil {
+		return err
 	}
 	if err := s.delivery.update(now, mode); err != nil || mode == draining {
 		return err
