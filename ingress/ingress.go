@@ -22,6 +22,7 @@ import (
 	"github.com/hookline/hookline/ingress/internal/quarantine"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/retry"
+	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/providers"
 	"github.com/hookline/hookline/providers/tenants"
 	"github.com/hookline/hookline/schemas"
@@ -31,6 +32,7 @@ import (
 type Ingress struct {
 	cfg     Config
 	log     *slog.Logger
+	tracer  *tracing.Tracer
 	dataDir string
 	sources atomic.Pointer[sourceSet]
 	// maxPayload is the largest payload that the topics accept.
@@ -140,6 +142,7 @@ const (
 // Run serves until ctx ends. It then answers the open requests and writes the last delivery rows.
 func (in *Ingress) Run(ctx context.Context) error {
 	defer in.close()
+	in.tracer = tracing.FromContext(ctx)
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	defer workers.Wait()

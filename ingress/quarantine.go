@@ -59,6 +59,8 @@ func (in *Ingress) keepRefused(c *gin.Context, e *endpoint, d *delivery, refused
 			Method: r.Method, Host: r.Host, TLS: r.TLS != nil, Path: r.URL.Path, Query: sealed.Query,
 			Headers: sealed.Headers, Body: sealed.Body, InflatedBytes: len(d.inflated.bytes), Salt: sealed.Salt, TokenHashes: sealed.TokenHashes,
 		}
+		in.startTrace(r, d)
+		kept.Trace = d.traceParent()
 		names := []string{"X-Forwarded-Proto", "X-Forwarded-Host"}
 		// A signature may cover the compressed bytes, so those are kept unless they hold a token.
 		if !sealed.BodyChanged {
@@ -118,6 +120,9 @@ func (in *Ingress) verifyKept(e *endpoint, source *providers.Source, kept *schem
 		return nil, false, nil
 	case !source.IsHandshake(&d.request):
 		d.readEvents(undecoded)
+	}
+	for i := range d.events {
+		d.events[i].Trace = kept.Trace
 	}
 	return d.events, true, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gin-gonic/gin"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/hookline/hookline/providers"
 	"github.com/hookline/hookline/schemas"
@@ -36,6 +37,8 @@ type delivery struct {
 	waiter        *waiter
 	// bodyInUse is set while Kafka's client may still read the body.
 	bodyInUse bool
+	// span is nil unless the request is traced.
+	span trace.Span
 }
 
 var deliveries = sync.Pool{New: func() any { return &delivery{waiter: newWaiter()} }}
@@ -65,7 +68,8 @@ func (in *Ingress) receive(c *gin.Context) {
 		d.writeOK(c)
 	}
 	d.row.Latency, d.row.HungUp = time.Since(now), c.Request.Context().Err() != nil
-	in.record(e, d)
+	in.record(c.Request, e, d)
+	d.endTrace()
 	if refused != nil && refused.unread {
 		d.raw.release(&in.bodies, true)
 		d.inflated.release(&in.bodies, true)
@@ -111,6 +115,7 @@ func (in *Ingress) admit(c *gin.Context, e *endpoint, d *delivery) *refusal {
 		return refused
 	}
 	d.verified = true
+	in.startTrace(r, d)
 	if reply, reason, is := d.source.Handshake(&d.request); is {
 		d.reply, d.row.Outcome = reply, schemas.DeliveryHandshake
 		return unverified(reason)
@@ -183,7 +188,7 @@ func (in *Ingress) storeNew(e *endpoint, d *delivery) *refusal {
 		}
 		return nil
 	}
-	spooled, err := in.put(e, d, fresh)
+	spooled, err := in.putTraced(e, d, fresh)
 	if err != nil {
 		e.failures.Do(func() { in.log.Error("an event was not stored, and got 503", "source", e.Name, "error", err) })
 		return notStored(err)
@@ -212,7 +217,7 @@ func (in *Ingress) storeTimeout(e *endpoint, d *delivery) time.Duration {
 }
 
 // record counts a request and queues its row.
-func (in *Ingress) record(e *endpoint, d *delivery) {
+func (in *Ingress) record(r *http.Request, e *endpoint, d *delivery) {
 	row := &d.row
 	switch {
 	case row.Reason == "" && row.Outcome == schemas.DeliveryAccepted:
@@ -232,6 +237,7 @@ func (in *Ingress) record(e *endpoint, d *delivery) {
 	}
 	if e.unverifiedRows.Allow() {
 		in.deliveryLog.add(row)
+		in.startTrace(r, d)
 	} else {
 		in.deliveryLog.count(row)
 	}

@@ -58,6 +58,8 @@ type Attempt struct {
 	Latency time.Duration
 	// Stale is set for a stale event, skipped or not.
 	Stale bool
+	// Trace is the event's. An [AttemptPack] stores it if it is sampled, and [AttemptsIn] reads it.
+	Trace TraceParent
 }
 
 // AppendTo adds a to a pack, which starts empty and is the value of one record.

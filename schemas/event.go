@@ -78,6 +78,8 @@ type Event struct {
 	Thin bool
 	// Replay is set if, and only if, Origin is [OriginReplay].
 	Replay *Replay
+	// Trace names the span that stored the event. A replay keeps that of the original.
+	Trace TraceParent
 	// Headers are the provider's headers that its preset lists, never credentials.
 	Headers []Header
 	Payload []byte

@@ -48,6 +48,7 @@ var eventHeaders = []string{
 	headerID, headerType, headerSource, headerKind, headerObject, headerDelivery, headerReceived, headerVersion, headerHTTP,
 	headerTenant, headerStage, headerFacet, headerOrigin, headerWindow, headerOccurred, headerSnapshot, headerThin,
 	headerReplay, headerReplayFor, headerReplayForce, headerReplayOf, headerReplayKey, headerReplayFirst, headerFirstSource,
+	HeaderTraceParent,
 }
 
 // ErrNewerFormat marks a record from a later release. A reader must stop at it, not skip it.
@@ -102,7 +103,7 @@ func (b *RecordBuffer) Release() { b.record.Value = nil }
 // Encode is like [Event.Record], but overwrites the record that b held.
 func (b *RecordBuffer) Encode(e *Event, topic string) *kgo.Record {
 	const numbersAndSeparators = 48
-	size := numbersAndSeparators + len(e.DeliveryID) + len(e.ID) + len(e.Type) +
+	size := numbersAndSeparators + len(e.DeliveryID) + len(e.ID) + len(e.Type) + len(e.Trace) +
 		2*(len(e.Source)+len(e.FirstSource)+len(e.Tenant)+len(e.ObjectKind)+len(e.ObjectID))
 	for _, h := range e.Headers {
 		size += len(h.Name) + len(h.Value) + len(": \n")
@@ -148,6 +149,7 @@ func (b *RecordBuffer) Encode(e *Event, topic string) *kgo.Record {
 			w.text(headerReplayForce, "true")
 		}
 	}
+	w.text(HeaderTraceParent, string(e.Trace))
 	if len(e.Headers) > 0 {
 		w.cut(headerHTTP, e.AppendHeaders(w.buf))
 	}
@@ -222,6 +224,8 @@ func ParseEvent(record *kgo.Record) (Event, error) {
 			e.OccurredAt = time.UnixMicro(number(h.Key, value))
 		case headerHTTP:
 			e.Headers = parseHeaderLines(value)
+		case HeaderTraceParent:
+			e.Trace = TraceParent(value)
 		case headerSnapshot:
 			e.Snapshot = true
 		case headerThin:

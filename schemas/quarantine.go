@@ -42,6 +42,8 @@ type QuarantinedRequest struct {
 	// TokenHashes stand for the tokens that were taken out of the request. Each is an HMAC-SHA256 under Salt.
 	Salt        string
 	TokenHashes []string
+	// Trace names the span of the request, under which its events go if it is released.
+	Trace TraceParent
 }
 
 // The tags of a quarantined request. A tag is never used for anything else.
@@ -62,6 +64,7 @@ const (
 	requestTokenHash
 	requestBody
 	requestInflatedBytes
+	requestTrace
 )
 
 // Encode gives the value of the request's record.
@@ -86,6 +89,7 @@ func (q *QuarantinedRequest) Encode() []byte {
 		w.text(requestTokenHash, hash)
 	}
 	w.number(requestInflatedBytes, int64(q.InflatedBytes))
+	w.text(requestTrace, string(q.Trace))
 	w.text(requestBody, sharedString(q.Body))
 	return w
 }
@@ -128,6 +132,8 @@ func ParseQuarantinedRequest(value []byte) (QuarantinedRequest, error) {
 			q.TokenHashes = append(q.TokenHashes, f.text())
 		case requestInflatedBytes:
 			q.InflatedBytes = int(f.number)
+		case requestTrace:
+			q.Trace = TraceParent(f.text())
 		case requestBody:
 			q.Body = f.bytes
 		}

@@ -10,6 +10,8 @@ image:
 # The chart sets the listeners' addresses and the spool.
 config:
   log: {format: json}
+  # See docs/tracing.md. The OTEL_* variables work too, under env.
+  # tracing: {endpoint: "http://otel-collector.monitoring:4318", sample_ratio: 0.1}
 
 # The text of your own preset files, by name.
 presets: {}

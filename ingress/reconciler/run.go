@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/providers/api"
@@ -198,7 +197,6 @@ func (r *run) store(ctx context.Context, batch []api.Found) error {
 		}
 	}
 	var events []schemas.Event
-	var records []*kgo.Record
 	for _, found := range batch {
 		event, err := r.complete(ctx, found)
 		if errors.Is(err, api.ErrGone) || errors.Is(err, errTooLarge) {
@@ -207,10 +205,10 @@ func (r *run) store(ctx context.Context, batch []api.Found) error {
 		} else if err != nil {
 			return err
 		}
-		events, records = append(events, event), append(records, event.Record(s.cluster.Topics.Events()))
+		events = append(events, event)
 	}
 	if !r.request.DryRun {
-		if err := s.cluster.Write(ctx, records...); err != nil {
+		if err := s.write(ctx, events); err != nil {
 			return fmt.Errorf("store recovered events: %w", err)
 		}
 	}

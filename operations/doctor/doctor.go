@@ -35,6 +35,8 @@ type Target struct {
 	SourceNames schemas.SourceNames
 	// Ingress is the address below which the ingress has /readyz.
 	Ingress string
+	// ProbeCollector, if set, tries the collector of traces. Its address is empty if tracing is off.
+	ProbeCollector func(context.Context) (address string, err error)
 }
 
 // checker is one run of the checklist.
@@ -61,6 +63,7 @@ func Run(ctx context.Context, target Target) Report {
 		{"topics", "kafka", e.topics}, {"clock", "", e.clock}, {"processors", "kafka", e.processors}, {"alerts", "kafka", e.alerts},
 		{"config", "kafka", e.config}, {"start", "kafka", e.starts}, {"quarantine", "kafka", e.quarantine}, {"types", "clickhouse", e.types},
 		{"rejections", "clickhouse", e.rejections}, {"p95 trend", "clickhouse", e.trends}, {"concurrency", "clickhouse", e.saturation},
+		{"tracing", "", e.tracing},
 	} {
 		if down[step.needs] {
 			report.add(step.name, newFinding(Skipped, "needs %s", step.needs))

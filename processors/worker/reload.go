@@ -9,21 +9,23 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/reload"
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/internal/tracing/otlp"
 	"github.com/hookline/hookline/processors/runner"
 )
 
 // config is what a worker reads of one version of the file.
 type config struct {
 	Kafka   kafka.Config `yaml:"kafka"`
+	tracing otlp.Config
 	section runner.Section
 	built   runner.Built
 }
 
-// decode expands ${NAME} only in the kafka section and the worker's own processors.
+// decode expands ${NAME} only in the kafka and tracing sections and the worker's own processors.
 func (w *worker) decode(file *setting.File) (*config, error) {
 	cfg := &config{}
 	own := func(path []string) bool { return len(path) > 1 && w.handlers[path[1]] != nil }
-	if err := errors.Join(file.Decode("kafka", &cfg.Kafka), file.DecodeUsed("processors", &cfg.section, own)); err != nil {
+	if err := errors.Join(file.Decode("kafka", &cfg.Kafka), file.Decode("tracing", &cfg.tracing), file.DecodeUsed("processors", &cfg.section, own)); err != nil {
 		return nil, err
 	}
 	if err := cfg.section.Check(file); err != nil {
@@ -48,6 +50,10 @@ func (w *worker) reload(_ context.Context, file *setting.File) error {
 	if err := reload.NeedRestart(file, setting.ChangedKeys(w.config.Load(), next, "kafka")); err != nil {
 		return err
 	}
+	applyTracing, err := w.tracing.Prepare(next.tracing)
+	if err != nil {
+		return file.Locate("tracing", err)
+	}
 	if w.role != nil {
 		change, err := w.role.PrepareProcessors(next.built)
 		if err != nil {
@@ -55,6 +61,7 @@ func (w *worker) reload(_ context.Context, file *setting.File) error {
 		}
 		change.Apply()
 	}
+	applyTracing()
 	w.config.Store(next)
 	return nil
 }

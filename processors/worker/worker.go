@@ -17,6 +17,8 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/reload"
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/internal/tracing"
+	"github.com/hookline/hookline/internal/tracing/otlp"
 	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/processors/runner"
 	"github.com/hookline/hookline/providers"
@@ -45,6 +47,7 @@ type worker struct {
 	config   atomic.Pointer[config]
 	watcher  *reload.Watcher
 	probes   probes
+	tracing  *otlp.Pipeline
 
 	// changing keeps a reload from overlapping with a start or a stop of the role.
 	changing sync.Mutex
@@ -58,10 +61,15 @@ type worker struct {
 //
 // It reloads the config when the file changes, and at SIGHUP, which therefore does not end the program.
 //
+// If the config or the OTEL_* variables turn tracing on, a handler's context has the span of its attempt.
+//
 // Any number of copies may run: they share out the partitions.
 func Run(ctx context.Context, handlers Handlers, options Options) error {
 	w := &worker{Options: options, handlers: handlers}
 	w.Config, w.DataDir, w.Log = cmp.Or(w.Config, "hookline.yaml"), cmp.Or(w.DataDir, ".hookline"), cmp.Or(w.Log, slog.Default())
+	w.tracing = otlp.New(otlp.Process{Roles: "worker"}, w.Log)
+	defer w.tracing.Close()
+	ctx = tracing.NewContext(ctx, &w.tracing.Tracer)
 	if err := w.load(); err != nil {
 		return err
 	}
@@ -92,6 +100,11 @@ func (w *worker) load() error {
 	if err != nil {
 		return err
 	}
+	applyTracing, err := w.tracing.Prepare(cfg.tracing)
+	if err != nil {
+		return file.Locate("tracing", err)
+	}
+	applyTracing()
 	w.config.Store(cfg)
 	w.watcher = reload.New(file, reload.Options{Roles: "worker", BesideSuffix: providers.PresetSuffix, Log: w.Log, Apply: w.reload})
 	return nil
@@ -117,7 +130,7 @@ func (w *worker) run(ctx context.Context, cfg kafka.Config) error {
 
 func (w *worker) work(ctx context.Context, cluster *kafka.Cluster) error {
 	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(w.watcher)
+	metrics.MustRegister(w.watcher, w.tracing.Metrics)
 	role, err := w.newRole(cluster, metrics)
 	if err != nil {
 		return err

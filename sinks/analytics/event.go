@@ -57,6 +57,7 @@ type Decision struct {
 	Status     uint16    `ch:"status" json:"status"`
 	LatencyMS  float32   `ch:"latency_ms" json:"latency_ms"`
 	Response   string    `ch:"response" json:"response"`
+	TraceID    string    `ch:"trace_id" json:"trace_id" doc:"The OpenTelemetry trace. Empty unless it was sampled"`
 }
 
 // Content is an event's payload and headers, less what is redacted.
@@ -136,7 +137,7 @@ func (h History) Story(ctx context.Context, name Name) (Story, error) {
 	})
 	group.Go(func() (err error) {
 		story.Attempts, err = selectAll[Decision](ctx, h, sql(`SELECT delivery_id, at, processor, origin, attempt, outcome, stale, error_class, error,
-			status, latency_ms, response FROM attempts`), where(ours, sql("tenant = ?", story.Event.Tenant)), sql("ORDER BY at DESC, attempt DESC LIMIT ?", StoryRows))
+			status, latency_ms, response, trace_id FROM attempts`), where(ours, sql("tenant = ?", story.Event.Tenant)), sql("ORDER BY at DESC, attempt DESC LIMIT ?", StoryRows))
 		slices.Reverse(story.Attempts)
 		return err
 	})

@@ -35,16 +35,16 @@ func damaged(err error) error {
 
 func allTables(topics schemas.Topics) []table {
 	return []table{{
-		name: "deliveries", topic: topics.Deliveries(), add: packed(schemas.Deliveries, addDelivery),
+		name: "deliveries", topic: topics.Deliveries(), add: packed(deliveriesIn, addDelivery),
 		columns: "delivery_id, received_at, source, tenant, outcome, reason, status, latency_ms, count, events, event_id, event_type, body_bytes, hung_up, remote",
 	}, {
 		name: "events", topic: topics.Events(), add: addEvent,
 		columns: "delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id, version, origin, replay_for, " +
 			"kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload",
 	}, {
-		name: "attempts", topic: topics.Attempts(), add: packed(schemas.Attempts, addAttempt),
+		name: "attempts", topic: topics.Attempts(), add: packed(schemas.AttemptsIn, addAttempt),
 		columns: "delivery_id, at, received_at, processor, source, tenant, event_id, event_type, object_id, origin, " +
-			"attempt, outcome, stale, error_class, error, status, latency_ms, response",
+			"attempt, outcome, stale, error_class, error, status, latency_ms, response, trace_id",
 	}, {
 		name: "dead_letter_versions", topic: topics.DLQ(), add: addDeadLetter, compacted: true,
 		columns: "id, at, processor, delivery_id, received_at, source, tenant, event_id, event_type, object_id, " +
@@ -58,9 +58,9 @@ func allTables(topics schemas.Topics) []table {
 	}}
 }
 
-func packed[Row schemas.Delivery | schemas.Attempt](unpack func([]byte) iter.Seq2[Row, error], add func(*rows, Row) error) func(*rows, *kgo.Record) error {
+func packed[Row schemas.Delivery | schemas.Attempt](unpack func(*kgo.Record) iter.Seq2[Row, error], add func(*rows, Row) error) func(*rows, *kgo.Record) error {
 	return func(batch *rows, record *kgo.Record) error {
-		for row, err := range unpack(record.Value) {
+		for row, err := range unpack(record) {
 			if err != nil {
 				return damaged(err)
 			}
@@ -70,6 +70,10 @@ func packed[Row schemas.Delivery | schemas.Attempt](unpack func([]byte) iter.Seq
 		}
 		return nil
 	}
+}
+
+func deliveriesIn(record *kgo.Record) iter.Seq2[schemas.Delivery, error] {
+	return schemas.Deliveries(record.Value)
 }
 
 func milliseconds(d time.Duration) float32 { return float32(float64(d) / float64(time.Millisecond)) }
@@ -101,7 +105,8 @@ func addAttempt(batch *rows, a schemas.Attempt) error {
 		response = rule.texts().Answer(a.Response)
 	}
 	return batch.Append(a.DeliveryID, a.At, a.ReceivedAt, a.Processor, a.Source, a.Tenant, a.EventID, a.EventType, a.ObjectID, string(a.Origin),
-		uint32(a.Number), string(a.Outcome), a.Stale, string(a.ErrorClass), rule.texts().Error(a.Error), uint16(a.Status), milliseconds(a.Latency), response)
+		uint32(a.Number), string(a.Outcome), a.Stale, string(a.ErrorClass), rule.texts().Error(a.Error), uint16(a.Status), milliseconds(a.Latency), response,
+		a.Trace.SampledID())
 }
 
 func addEvent(batch *rows, record *kgo.Record) error {

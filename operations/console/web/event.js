@@ -21,12 +21,19 @@ export const event = {
       h('dl.card.facts', Object.entries({
         Object: e.object_id && h('a.id', {href: to('object', {id: e.object_id, source: e.source, tenant: e.tenant})}, e.object_id),
         Kind: e.object_kind, Source: e.source, Tenant: e.tenant, Received: time(e.received_at, true), Version: version(e.version),
+        Trace: traces(page.attempts),
         Size: bytes(e.payload_bytes), 'Partition and offset': e.delivery_id && `${e.kafka_partition} · ${e.kafka_offset}`,
       }).map(([name, value]) => value && h('div', h('dt', name), h('dd', value)))),
       h('.pair', content(page), history(page)),
     ];
   },
 };
+
+// Each copy that the provider sent has a trace of its own. Those of the copies that were only duplicates are left out.
+function traces(attempts) {
+  const ids = new Set(attempts.filter(a => a.trace_id && a.outcome !== 'duplicate').map(a => a.trace_id));
+  return ids.size > 0 && [...ids].map(id => h('div.mono', id));
+}
 
 // No provider's counter has 19 digits, and every time in nanoseconds since 2001 has.
 const version = v => v?.length === 19 ? time(new Date(Number(v.slice(0, 13))).toISOString()) : v;

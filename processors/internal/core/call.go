@@ -293,5 +293,6 @@ func (c *Core) writeDeadLetter(e *entry, last schemas.Failure) {
 func (c *Core) record(event *schemas.Event, a schemas.Attempt) {
 	a.Processor, a.ReceivedAt, a.DeliveryID, a.Origin = c.rules.Processor, event.ReceivedAt, event.DeliveryID, event.Origin
 	a.Source, a.Tenant, a.EventID, a.EventType, a.ObjectID = event.Source, event.Tenant, event.ID, event.Type, event.ObjectID
+	a.Trace = event.Trace
 	c.open.addAttempt(&a)
 }

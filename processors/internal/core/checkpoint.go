@@ -29,7 +29,7 @@ type changes struct {
 	removed  []int64
 	// objectsToCommit holds the objects whose next call must wait for this checkpoint.
 	objectsToCommit map[schemas.Hash]bool
-	attempts        [][]byte
+	attempts        []schemas.AttemptPack
 	outcomes        map[schemas.AttemptOutcome]int
 	dead            []schemas.DeadLetter
 	// bytes is about what the checkpoint will hold.
@@ -59,14 +59,14 @@ func (ch *changes) addID(identity schemas.Hash, expires int64) {
 
 func (ch *changes) addAttempt(attempt *schemas.Attempt) {
 	if n := len(ch.attempts); n == 0 {
-		ch.attempts = append(ch.attempts, nil)
-	} else if len(ch.attempts[n-1]) >= schemas.PackBytes {
-		ch.attempts = append(ch.attempts, make([]byte, 0, schemas.PackBytes+1<<10))
+		ch.attempts = append(ch.attempts, schemas.AttemptPack{})
+	} else if ch.attempts[n-1].Size() >= schemas.PackBytes {
+		ch.attempts = append(ch.attempts, schemas.AttemptPack{Rows: make([]byte, 0, schemas.PackBytes+1<<10)})
 	}
 	pack := &ch.attempts[len(ch.attempts)-1]
-	before := len(*pack)
-	*pack = attempt.AppendTo(*pack)
-	ch.bytes += len(*pack) - before
+	before := pack.Size()
+	pack.Add(attempt)
+	ch.bytes += pack.Size() - before
 	ch.outcomes[attempt.Outcome]++
 }
 
@@ -138,7 +138,7 @@ type Checkpoint struct {
 	// State is for the state partition, in this order. It ends with the position.
 	State []*kgo.Record
 	// Attempts are packs of rows, and Outcomes counts those rows.
-	Attempts [][]byte
+	Attempts []schemas.AttemptPack
 	Outcomes map[schemas.AttemptOutcome]int
 	Dead     []schemas.DeadLetter
 }

@@ -411,7 +411,7 @@ func (w *world) store() {
 	w.state.apply(w.pending)
 	w.dead = append(w.dead, w.pending.Dead...)
 	for _, pack := range w.pending.Attempts {
-		for attempt, err := range schemas.Attempts(pack) {
+		for attempt, err := range schemas.Attempts(pack.Rows) {
 			w.attempts = append(w.attempts, must(attempt, err))
 			w.recorded[attempt.DeliveryID] = final(attempt)
 		}

@@ -42,6 +42,7 @@ func (in *input) admit(record *kgo.Record, now time.Time) (admitted bool, err er
 	if choice == passed || in.erasedBeforeStart.Has(&event) {
 		return true, nil
 	}
+	in.processor.ensureTrace(&event)
 	// The brokers limit compressed batches, so another program can write what no checkpoint could hold.
 	if size := len(event.Payload); size > in.maxPayload {
 		event.Payload = event.Payload[:in.maxPayload]

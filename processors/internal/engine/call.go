@@ -30,15 +30,17 @@ func (p *processor) launch(lease context.Context, call core.Call, ended func(fai
 		batch = p.batchEvents(event, call.More, current)
 		handler, timeout = batchHandler(batch, current), p.batchTimeout
 	}
+	traced := p.traceCall(&call)
 	p.spawn(func() {
 		began := time.Now()
 		var told atomic.Bool
 		end := func(failure *core.Failure) {
 			if told.CompareAndSwap(false, true) {
+				traced.end(failure)
 				ended(failure, began)
 			}
 		}
-		ctx, cancel := context.WithTimeout(lease, timeout)
+		ctx, cancel := context.WithTimeout(traced.context(lease), timeout)
 		defer cancel()
 		overdue := time.AfterFunc(timeout+abandonAfter, func() {
 			end(&core.Failure{Class: schemas.ClassTimeout, Error: "the handler did not return after its context ended"})

@@ -21,6 +21,7 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/internal/retry"
+	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/processors/internal/store"
 	"github.com/hookline/hookline/processors/spec"
@@ -73,6 +74,7 @@ type Engine struct {
 	log     *slog.Logger
 	dir     string
 	metrics *metrics
+	tracer  *tracing.Tracer
 	// store may be used only within local.use.
 	store *store.Store
 	local localState
@@ -125,6 +127,7 @@ func (e *Engine) Ready() error {
 // over. The cluster must have been migrated for these processors.
 func (e *Engine) Run(ctx context.Context) error {
 	defer e.closeUnstarted()
+	e.tracer = tracing.FromContext(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	// No call may start before the erasures and any pause are known.
 	erasuresKnown, factsKnown := make(chan struct{}), make(chan struct{})

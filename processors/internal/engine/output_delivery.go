@@ -87,6 +87,7 @@ func (d *outputDelivery) emit(permit core.Permit, now time.Time) error {
 		d.admitted(nil, nil)
 	}
 	record, err := d.output.Record(call.Event, read, call.Stale)
+	traced := d.processor.traceOutput(&call, record)
 	if err == nil {
 		err = d.buffer.add(call.Event, record)
 	}
@@ -95,6 +96,7 @@ func (d *outputDelivery) emit(permit core.Permit, now time.Time) error {
 		failure = &core.Failure{Class: schemas.ClassPermanent, Error: err.Error()}
 		d.processor.handlers.Load().redactFailure(failure, call.Event)
 	}
+	traced.end(failure)
 	return d.core.Finish(call, failure, 0, now)
 }
 

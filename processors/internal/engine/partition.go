@@ -158,6 +158,7 @@ func (p *partition) committed(now time.Time) error {
 	p.pending, p.durable, p.shown, p.last.committedAt = nil, checkpoint.Position, p.sealedStatus, now
 	p.delivery.committed()
 	p.processor.metrics.count(checkpoint.Outcomes)
+	p.processor.traceOutcomes(checkpoint.Attempts)
 	for i := range checkpoint.Dead {
 		letter := &checkpoint.Dead[i]
 		p.processor.deadLog.Do(func() {

@@ -101,7 +101,9 @@ func (w *txnWriter) restore(ctx context.Context, cache *store.Partition) error {
 func (w *txnWriter) commit(ctx context.Context, output []*kgo.Record, checkpoint *core.Checkpoint) error {
 	records := output
 	for _, pack := range checkpoint.Attempts {
-		records = append(records, &kgo.Record{Topic: w.layout.attempts.Name, Partition: w.partition % w.layout.attempts.Partitions, Value: pack})
+		record := pack.Record(w.layout.attempts.Name)
+		record.Partition = w.partition % w.layout.attempts.Partitions
+		records = append(records, record)
 	}
 	for i := range checkpoint.Dead {
 		records = append(records, checkpoint.Dead[i].Record(w.layout.dlq.Name))

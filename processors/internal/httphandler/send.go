@@ -34,7 +34,7 @@ func (h *Handler) send(ctx context.Context, request *http.Request) error {
 		WroteRequest: func(httptrace.WroteRequestInfo) { endUpload() },
 	}
 	// Unlike a client, the transport follows no redirect and keeps the URL out of its errors.
-	response, err := h.transport.current().RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	response, err := h.roundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
 	if err != nil {
 		failure := noAnswer(ctx, err, upload != nil)
 		failure.Response = h.credentials.with(request).hide(failure.Response)

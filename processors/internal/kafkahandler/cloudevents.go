@@ -35,6 +35,7 @@ func cloudEventHeaders(event *schemas.Event, stale bool) []kgo.RecordHeader {
 		{"ce_objectkind", event.ObjectKind},
 		{"ce_origin", string(event.Origin)},
 		{"ce_stale", strconv.FormatBool(stale)},
+		{schemas.HeaderTraceParent, string(event.Trace)},
 	}
 	headers := make([]kgo.RecordHeader, 0, len(attributes)+1) // the content type follows
 	for _, attribute := range attributes {

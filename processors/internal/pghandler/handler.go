@@ -5,15 +5,18 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"go.opentelemetry.io/otel/attribute"
+
 	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/processors/pgonce"
 )
 
 // handler opens its database when it is first called, so that one that is down at the start is an outage like any other.
 type handler struct {
-	url       string
-	statement statement
-	options   pgonce.Options
+	url            string
+	statement      statement
+	options        pgonce.Options
+	spanAttributes []attribute.KeyValue
 
 	// opening is a lock for which a call can stop waiting. It guards closed, and writes to opened.
 	opening chan struct{}
@@ -22,7 +25,7 @@ type handler struct {
 }
 
 func newHandler(url string, statement statement, options pgonce.Options) *handler {
-	return &handler{url: url, statement: statement, options: options, opening: make(chan struct{}, 1)}
+	return &handler{url: url, statement: statement, options: options, spanAttributes: spanAttributes(url), opening: make(chan struct{}, 1)}
 }
 
 // Handle implements [processors.Handler].
@@ -30,8 +33,7 @@ func (h *handler) Handle(ctx context.Context, event processors.Event) error {
 	return h.HandleBatch(ctx, []processors.Event{event})
 }
 
-// HandleBatch implements [processors.BatchHandler].
-func (h *handler) HandleBatch(ctx context.Context, events []processors.Event) error {
+func (h *handler) transact(ctx context.Context, events []processors.Event) error {
 	database, err := h.open(ctx)
 	if err != nil {
 		return &processors.Failure{Class: processors.ClassUnreachable, NoConnection: true, Err: err}

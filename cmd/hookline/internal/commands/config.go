@@ -56,7 +56,7 @@ func (a *app) configCommand() *cobra.Command {
 // checkOffline builds what the roles would, without sending a request. The Kafka and ClickHouse
 // clients connect only when they are first used.
 func checkOffline(cfg *config.Config, needs setting.Needs, chosen []role.Role) error {
-	var errs []error
+	errs := []error{checkTracing(cfg)}
 	if _, err := cfg.Admin.TLS.Server(); err != nil {
 		errs = append(errs, cfg.Invalid("admin.tls", "%w", err))
 	}

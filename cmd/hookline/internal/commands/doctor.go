@@ -52,6 +52,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return printReport(cmd, asJSON, doctor.Run(cmd.Context(), doctor.Target{
 				Cluster: cluster, DB: db, SourceNames: cfg.SourceNames,
 				Processors: cfg.Processors.Engines(), Ingress: cmp.Or(ingressURL, cfg.Ingress.LocalURL()),
+				ProbeCollector: collectorProbe(cfg),
 			}))
 		},
 	}

@@ -54,12 +54,23 @@ func printCursors(out io.Writer, page analytics.Page) {
 	}
 }
 
+// traceIDs lists the traces of the attempts, each once. Each copy that the provider sent has its own.
+func traceIDs(attempts []analytics.Decision) string {
+	var ids []string
+	for _, a := range attempts {
+		if a.TraceID != "" && !slices.Contains(ids, a.TraceID) {
+			ids = append(ids, a.TraceID)
+		}
+	}
+	return strings.Join(ids, " ")
+}
+
 func printStory(out io.Writer, story *analytics.Story) error {
 	e := story.Event
 	table := terminal.NewTable(out)
 	for _, row := range [][2]string{
 		{"Event", e.EventID}, {"Type", e.EventType}, {"Object", strings.TrimSpace(e.ObjectKind + " " + e.ObjectID)},
-		{"Source", e.Source}, {"Tenant", e.Tenant}, {"Received", terminal.Time(e.ReceivedAt)},
+		{"Source", e.Source}, {"Tenant", e.Tenant}, {"Received", terminal.Time(e.ReceivedAt)}, {"Trace", traceIDs(story.Attempts)},
 	} {
 		if row[1] != "" {
 			table.Row(row[:]...)

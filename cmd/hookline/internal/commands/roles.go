@@ -22,11 +22,11 @@ import (
 // roles are all that this binary can run. Stages do not import one another, so what a role takes from
 // another stage is given to it here.
 var roles = []role.Role{
-	ingress.Role,
-	processorsRole,
+	ingress.Role.AlsoNeeding(needsTracing),
+	processorsRole.AlsoNeeding(needsTracing),
 	clickhouse.Role,
 	alerts.Role(func(env role.Env) alerts.StatusReader { return openStatus(env) }).AlsoNeeding(needsProcessorSpecs),
-	reconciler.Role(openDB).AlsoNeeding(needsClickHouse),
+	reconciler.Role(openDB).AlsoNeeding(needsClickHouse).AlsoNeeding(needsTracing),
 	console.Role,
 }
 

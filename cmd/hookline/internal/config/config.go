@@ -12,6 +12,7 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/role"
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/internal/tracing/otlp"
 	"github.com/hookline/hookline/operations/console"
 	"github.com/hookline/hookline/processors/runner"
 	"github.com/hookline/hookline/providers"
@@ -27,6 +28,8 @@ type Config struct {
 	Admin console.Config `yaml:"admin"`
 	Log   Log            `yaml:"log"`
 	Demo  *demo.Config   `yaml:"demo"`
+
+	Tracing otlp.Config `yaml:"tracing"`
 
 	Ingress    ingress.Config    `yaml:"ingress"`
 	Sources    providers.Section `yaml:"sources"`
@@ -78,6 +81,9 @@ func decode(file *setting.File, needs setting.Needs) (cfg *Config, err error) {
 
 // File is the file that the config was read from.
 func (c *Config) File() *setting.File { return c.file }
+
+// Traces reports whether the process has a role that makes spans, and so has read the tracing section.
+func (c *Config) Traces() bool { return c.needs.Has("tracing", "endpoint") }
 
 // Hash tells one version of the file from another.
 func (c *Config) Hash() string { return c.file.Hash() }

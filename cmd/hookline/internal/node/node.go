@@ -21,6 +21,8 @@ import (
 	"github.com/hookline/hookline/internal/retry"
 	"github.com/hookline/hookline/internal/role"
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/internal/tracing"
+	"github.com/hookline/hookline/internal/tracing/otlp"
 	"github.com/hookline/hookline/operations/console"
 	"github.com/hookline/hookline/providers"
 	"github.com/hookline/hookline/schemas"
@@ -50,6 +52,7 @@ type Node struct {
 	// admin is the admin listener's handler, which newAdmin makes for each config, since it has the tokens.
 	admin    atomic.Pointer[http.Handler]
 	newAdmin func(console.Config) http.Handler
+	tracing  *otlp.Pipeline
 }
 
 // Run runs the roles until ctx ends or one of them fails, and then waits for all to finish.
@@ -63,6 +66,14 @@ func (n *Node) Run(ctx context.Context) error {
 	if err != nil {
 		return n.Config.Invalid("admin.tls", "%w", err)
 	}
+	n.tracing = otlp.New(otlp.Process{Roles: n.roleNames(), Version: n.Version}, n.Log)
+	defer n.tracing.Close()
+	metrics.MustRegister(n.tracing.Metrics)
+	applyTracing, err := n.prepareTracing(n.Config)
+	if err != nil {
+		return err
+	}
+	applyTracing()
 	readiness := func() error {
 		if ctx.Err() != nil {
 			return errors.New("stopping")
@@ -92,7 +103,15 @@ func (n *Node) Run(ctx context.Context) error {
 	})
 	defer watcher.Close()
 	metrics.MustRegister(watcher)
-	return unlessStopped(ctx, n.runRoles(ctx, cluster, watcher))
+	return unlessStopped(ctx, n.runRoles(tracing.NewContext(ctx, &n.tracing.Tracer), cluster, watcher))
+}
+
+func (n *Node) prepareTracing(cfg *config.Config) (apply func(), err error) {
+	if !cfg.Traces() {
+		return func() {}, nil
+	}
+	apply, err = n.tracing.Prepare(cfg.Tracing)
+	return apply, cfg.Locate("tracing", err)
 }
 
 func (n *Node) setConfig(cfg *config.Config) {

@@ -25,6 +25,10 @@ func (n *Node) reload(ctx context.Context, cluster *kafka.Cluster, file *setting
 	if err != nil {
 		return err
 	}
+	applyTracing, err := n.prepareTracing(next)
+	if err != nil {
+		return err
+	}
 	var parts role.Reloads
 	for _, group := range []*roleGroup{&n.continuous, &n.restartable} {
 		more, err := group.prepareReload(ctx, next.ForRoles())
@@ -40,6 +44,7 @@ func (n *Node) reload(ctx context.Context, cluster *kafka.Cluster, file *setting
 	}
 	n.setConfig(next)
 	n.Config.Log.SetLevel(next.Log.Level)
+	applyTracing()
 	parts.Apply()
 	return nil
 }
