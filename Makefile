@@ -23,10 +23,9 @@ test:
 test-full:
 	HOOKLINE_TEST_KAFKA=apache go test -tags full -count 1 -p 2 -timeout 25m $(TESTFLAGS) ./...
 
-# ROW=name runs one row. Needs Linux, Java, Maven, the peers' folder (SHARED) and BENTO: see docs/performance.md.
-SHARED ?= ../shared
+# ROW=name runs one row, and BODIES names a folder of real Stripe events. Needs Linux, Java, Maven and BENTO: see docs/performance.md.
 bench: build
-	go run ./bench -shared $(SHARED) -row '$(ROW)' $(BENCHFLAGS)
+	go run ./bench -row '$(ROW)' -bodies '$(BODIES)' $(BENCHFLAGS)
 
 # Needs Helm. The version is the tag that is checked out, which Go puts in the binary too.
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-g$$(git rev-parse --short HEAD))

@@ -4,13 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,9 +21,9 @@ import (
 
 const connections = 256
 
-// requestSet is requests that are signed and serialized in advance, so that sending them takes little CPU from
-// the server.
-type requestSet struct {
+// blast is requests that are signed and serialized in advance, and written straight to sockets, so that sending
+// them takes little CPU from the server.
+type blast struct {
 	address  string
 	requests [][]byte
 	// rate is how many leave each second, whatever the answers. At 0 they go as fast as they are answered.
@@ -33,7 +32,7 @@ type requestSet struct {
 	forged bool
 }
 
-func (v *requestSet) add(source *providers.Source, r *providers.Request) error {
+func (v *blast) add(source *providers.Source, r *providers.Request) error {
 	if err := source.Sign(r, time.Now()); err != nil {
 		return err
 	}
@@ -48,13 +47,17 @@ func (v *requestSet) add(source *providers.Source, r *providers.Request) error {
 	return err
 }
 
-// stripeRequests makes count new events of real bodies, signed with a secret. The ID of each ends in its index.
-func stripeRequests(bodies [][]byte, address, secret string, count int) (*requestSet, error) {
-	source, err := providers.NewSource("billing", providers.Config{Provider: "stripe", Secrets: []setting.Secret{setting.Secret(secret)}})
+func billing(secret string) (*providers.Source, error) {
+	return providers.NewSource("billing", providers.Config{Provider: "stripe", Secrets: []setting.Secret{setting.Secret(secret)}})
+}
+
+// stripeRequests makes count new events, signed with a secret. The ID of each ends in its index.
+func stripeRequests(bodies [][]byte, address, secret string, count int) (*blast, error) {
+	source, err := billing(secret)
 	if err != nil {
 		return nil, err
 	}
-	v, batch := &requestSet{address: address}, rand.Uint64()
+	v, batch := &blast{address: address}, rand.Uint64()
 	for i := range count {
 		if err := v.addStripeEvent(source, bodies, batch, i); err != nil {
 			return nil, err
@@ -63,16 +66,20 @@ func stripeRequests(bodies [][]byte, address, secret string, count int) (*reques
 	return v, nil
 }
 
-func (v *requestSet) addStripeEvent(source *providers.Source, bodies [][]byte, batch uint64, index int) error {
+func (v *blast) addStripeEvent(source *providers.Source, bodies [][]byte, batch uint64, index int) error {
 	event, err := backlog{bodies: bodies}.named(fmt.Sprintf("evt_%016x%08d", batch, index), rand.IntN(100_000), 0)
 	if err != nil {
 		return err
 	}
-	return v.add(source, source.Sample(providers.Sample{Body: event.Payload}, source.URL("http://"+v.address)))
+	return v.addBody(source, event.Payload)
+}
+
+func (v *blast) addBody(source *providers.Source, body []byte) error {
+	return v.add(source, source.Sample(providers.Sample{Body: body}, source.URL("http://"+v.address)))
 }
 
 // mix puts a forged request after each real one, at twice the rate.
-func (v *requestSet) mix(forged *requestSet) {
+func (v *blast) mix(forged *blast) {
 	var both [][]byte
 	for i, request := range v.requests {
 		both = append(both, request, forged.requests[i])
@@ -80,13 +87,13 @@ func (v *requestSet) mix(forged *requestSet) {
 	v.requests, v.rate, v.forged = both, 2*v.rate, true
 }
 
-// timing is when a request was due, and how long after that its answer came.
+// timing is when a request was due, or with no rate when it left, and how long after that its answer came.
 type timing struct {
 	due  time.Time
 	took time.Duration
 }
 
-func (v *requestSet) send(ctx context.Context) ([]timing, error) {
+func (v *blast) send(ctx context.Context) ([]timing, error) {
 	timings := make([]timing, len(v.requests))
 	next := make(chan int, len(v.requests))
 	group, ctx := errgroup.WithContext(ctx)
@@ -101,12 +108,11 @@ func (v *requestSet) send(ctx context.Context) ([]timing, error) {
 	}
 	began := time.Now()
 	for i := 0; i < len(timings) && ctx.Err() == nil; i++ {
-		timings[i].due = began
 		if v.rate > 0 {
 			timings[i].due = began.Add(time.Duration(i) * time.Second / time.Duration(v.rate))
 		}
 		// Go's own timers can be a millisecond late, which is more than an answer takes.
-		for wait := time.Until(timings[i].due); wait > 0; wait = time.Until(timings[i].due) {
+		for wait := time.Until(timings[i].due); v.rate > 0 && wait > 0; wait = time.Until(timings[i].due) {
 			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(wait))), nil) // a signal ends it early
 		}
 		next <- i
@@ -115,28 +121,45 @@ func (v *requestSet) send(ctx context.Context) ([]timing, error) {
 	return timings, group.Wait()
 }
 
-func (v *requestSet) post(conn net.Conn, next <-chan int, timings []timing) error {
+func (v *blast) post(conn net.Conn, next <-chan int, timings []timing) error {
 	answers := bufio.NewReader(conn)
 	for i := range next {
+		if v.rate == 0 {
+			timings[i].due = time.Now()
+		}
 		if _, err := conn.Write(v.requests[i]); err != nil {
 			return err
 		}
-		answer, err := http.ReadResponse(answers, nil)
-		if err != nil {
-			return err
-		}
-		want := http.StatusOK
+		want := "HTTP/1.1 200"
 		if v.forged && i%2 == 1 {
-			want = http.StatusUnauthorized
+			want = "HTTP/1.1 401"
 		}
-		_, err = io.Copy(io.Discard, answer.Body)
-		err = errors.Join(err, answer.Body.Close())
-		if err != nil || answer.StatusCode != want {
-			return errors.Join(err, fmt.Errorf("a request got %s", answer.Status))
+		if err := skipAnswer(answers, want); err != nil {
+			return err
 		}
 		timings[i].took = time.Since(timings[i].due)
 	}
 	return nil
+}
+
+// skipAnswer reads past one answer, which must begin as wanted and state its length. It costs a fraction of
+// http.ReadResponse, on cores that the server shares.
+func skipAnswer(answers *bufio.Reader, want string) error {
+	line, err := answers.ReadSlice('\n')
+	if err == nil && !bytes.HasPrefix(line, []byte(want)) {
+		return fmt.Errorf("a request got %s", bytes.TrimSpace(line))
+	}
+	length := 0
+	for err == nil && len(line) > len("\r\n") {
+		line, err = answers.ReadSlice('\n')
+		if value, found := bytes.CutPrefix(line, []byte("Content-Length:")); found {
+			length, err = strconv.Atoi(string(bytes.TrimSpace(value)))
+		}
+	}
+	if err == nil {
+		_, err = answers.Discard(length)
+	}
+	return err
 }
 
 // percentile is in milliseconds.

@@ -35,7 +35,7 @@ type cost struct {
 // bulkRow compares a job with the same job at a tenth of the size, each in its own installation.
 func bulkRow(full int, prepare job) func(context.Context, *testbed) (comparison, error) {
 	return func(ctx context.Context, tb *testbed) (candidates comparison, err error) {
-		all, err := realBodies(tb)
+		all, err := stripeBodies(tb)
 		if err != nil {
 			return nil, err
 		}

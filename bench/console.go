@@ -24,7 +24,7 @@ var consoleRows = []row{{"console", consoleRow}}
 
 // consoleRow asks the same questions of two histories of the same length, one with ten times the traffic.
 func consoleRow(ctx context.Context, tb *testbed) (comparison, error) {
-	all, err := realBodies(tb)
+	all, err := stripeBodies(tb)
 	if err != nil {
 		return nil, err
 	}

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/hookline/hookline/internal/harness/apache"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -21,41 +17,58 @@ func dedupRow(count int, source bodies) func(context.Context, *testbed) (compari
 		if err != nil {
 			return nil, err
 		}
-		b := backlog{count: tb.scaled(count), objects: 100_000, duplicates: .05, stale: .05, bodies: all}
-		want, err := b.write(ctx, tb)
+		b := backlog{count: tb.scaled(count), objects: tb.scaled(count / 5), duplicates: .05, stale: .05, bodies: all}
+		if err := b.ingest(ctx, tb); err != nil {
+			return nil, err
+		}
+		want, err := tb.decisions(ctx)
 		if err != nil {
 			return nil, err
 		}
 		events := tb.cluster.Topics.Events()
 		d := drain{testbed: tb, want: want, output: events + ".out"}
-		candidates := comparison{
+		return comparison{
 			{"hookline", func(ctx context.Context) ([]measurement, error) {
 				return d.run(ctx, tb.cluster.Topics.Attempts(), hooklineOutcomes, func() (*program, error) {
 					return tb.startKafkaProcessor(tb.unique("copy"), d.output)
 				})
 			}},
 			{"Kafka Streams", func(ctx context.Context) ([]measurement, error) {
-				return d.run(ctx, events+".attempts", streamsOutcomes, func() (*program, error) {
+				return d.run(ctx, events+".attempts", peerOutcomes, func() (*program, error) {
 					return tb.streams(ctx, tb.unique("streams"), b.count)
 				})
 			}},
-		}
-		if b.count > 10_000_000 { // one run of Kafka Streams takes half of a row's time, and the broker is warm long before the clock starts
-			tb.runs = cmp.Or(tb.runs, 1)
-			return candidates, nil
-		}
-		return candidates.warmed(ctx)
+			{"Flink", func(ctx context.Context) ([]measurement, error) {
+				return d.run(ctx, events+".attempts", peerOutcomes, func() (*program, error) { return tb.flink(ctx, tb.unique("flink")) })
+			}},
+		}.warmed(ctx)
 	}
 }
 
-// streams starts the Kafka Streams peer, which ends after count events.
-func (tb *testbed) streams(ctx context.Context, application string, count int) (*program, error) {
-	classpath, err := apache.Classpath(ctx)
-	if err != nil {
-		return nil, err
+// decisions works out from the events topic what a processor that skips stale events must decide. Concurrent requests
+// reach the topic in no fixed order, so the sender cannot know.
+func (tb *testbed) decisions(ctx context.Context) (outcomes, error) {
+	want, seen, highest := outcomes{}, map[schemas.Hash]bool{}, map[schemas.Hash]int64{}
+	for record, err := range tb.cluster.Scan(ctx, tb.cluster.Topics.Events()) {
+		if err != nil {
+			return nil, err
+		}
+		event, err := schemas.ParseEvent(record)
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case seen[event.Identity()]:
+			want[schemas.AttemptDuplicate]++
+		case event.Version.Value < highest[event.Object()]:
+			want[schemas.AttemptStale]++
+		default:
+			want[schemas.AttemptSucceeded]++
+			highest[event.Object()] = event.Version.Value
+		}
+		seen[event.Identity()] = true
 	}
-	return tb.start(nil, cmp.Or(os.Getenv("JAVA"), "java"), "-XX:+UseParallelGC", "-Xmx600m", "-Djava.io.tmpdir="+tb.dir, "-cp", classpath,
-		filepath.Join(tb.shared, "baselines", "streams", "Dedup.java"), tb.broker.Address, tb.cluster.Topics.Events(), application, fmt.Sprint(count))
+	return want, nil
 }
 
 // startKafkaProcessor starts a processor with the Kafka handler.
@@ -69,8 +82,7 @@ type drain struct {
 	output string
 }
 
-// run times a candidate by its committed output. The clock runs from 25%, when a JIT is warm, to 95%, before
-// any partition has run dry. It then counts every decision and record.
+// run times a candidate by its committed output. It then counts every decision and record.
 func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []byte) error, start func() (*program, error)) ([]measurement, error) {
 	if err := d.recreateTopics(ctx, d.output, attempts); err != nil {
 		return nil, err
@@ -81,39 +93,20 @@ func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []
 		return nil, err
 	}
 	defer p.end()
-	reach := func(share float64) (stored int64, used, broker usage, err error) {
-		err = p.await(ctx, "the output is committed", func() (done bool, err error) {
-			stored, err = d.stored(ctx, d.output)
-			return float64(stored) >= share*float64(d.want[schemas.AttemptSucceeded]), err
-		})
-		if err == nil && share < 1 {
-			used, err = p.usage()
-		}
-		broker, unreadable := usageOf(d.broker.PID())
-		return stored, used, broker, errors.Join(err, unreadable)
-	}
-	first, warm, brokerBefore, err := reach(.25)
-	if err != nil {
-		return nil, err
-	}
-	d.profile(ctx, p, 3)
-	last, used, broker, err := reach(.95)
-	if err != nil {
-		return nil, err
-	}
-	_, _, _, err = reach(1)
+	total := d.want[schemas.AttemptSucceeded] + d.want[schemas.AttemptDuplicate] + d.want[schemas.AttemptStale]
+	measurements, err := d.timeProgress(ctx, p, total, func() (int64, error) {
+		stored, err := d.stored(ctx, d.output)
+		return stored * int64(total) / int64(d.want[schemas.AttemptSucceeded]), err
+	})
 	if err != nil {
 		return nil, err
 	}
 	whole := measurement{"seconds from launch to end", time.Since(began).Seconds()}
-	total := d.want[schemas.AttemptSucceeded] + d.want[schemas.AttemptDuplicate] + d.want[schemas.AttemptStale]
-	events := (last - first) * int64(total) / int64(d.want[schemas.AttemptSucceeded])
 	bytes, err := d.topicBytes(ctx, attempts)
 	if err != nil {
 		return nil, err
 	}
-	measurements := append(used.since(warm, events), whole,
-		measurement{"broker's µs an event", broker.microsEach(brokerBefore, events)}, measurement{"attempts' bytes an event", float64(bytes) / float64(total)})
+	measurements = append(measurements, whole, measurement{"attempts' bytes an event", float64(bytes) / float64(total)})
 	return measurements, d.check(ctx, attempts, total, count)
 }
 
@@ -174,7 +167,7 @@ func hooklineOutcomes(got outcomes, pack []byte) error {
 	return nil
 }
 
-func streamsOutcomes(got outcomes, value []byte) error {
+func peerOutcomes(got outcomes, value []byte) error {
 	got[schemas.AttemptOutcome(value)]++
 	return nil
 }

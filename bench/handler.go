@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -21,62 +17,31 @@ import (
 	"github.com/hookline/hookline/providers"
 )
 
-// endpoint is an HTTP handler that counts its calls.
-type endpoint struct {
-	*httptest.Server
-	calls atomic.Int64
-}
-
-func newEndpoint(latency time.Duration) *endpoint {
-	e := new(endpoint)
-	e.Server = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		time.Sleep(latency)
-		e.calls.Add(1)
-	}))
-	return e
-}
-
 // startHTTPProcessor starts a processor that posts the whole events topic to a URL.
 func (tb *testbed) startHTTPProcessor(name, url string, concurrency int) (*program, error) {
 	return tb.serve("processors", fmt.Sprintf("processors: {%s: {start: earliest, on_stale: deliver, concurrency: %d, http: {url: %q, secret: %s}}}",
 		name, concurrency, url, handlerSecret))
 }
 
-// call times a program that posts so many events to an endpoint, from a quarter of them to 95%.
+// call times a program that posts so many events to an app.
 func (tb *testbed) call(ctx context.Context, expected int, latency time.Duration, start func(url string) (*program, error)) ([]measurement, error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(400)) // for the endpoint, as the peers have
-	target := newEndpoint(latency)
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // for the app, as the peers have
+	target := newApp(latency)
 	defer target.Close()
 	p, err := start(target.URL)
 	if err != nil {
 		return nil, err
 	}
 	defer p.end()
-	reach := func(calls int) (made int64, used, own usage, err error) {
-		err = p.await(ctx, "the events are posted", func() (bool, error) { made = target.calls.Load(); return made >= int64(calls), nil })
-		used, unreadable := p.usage()
-		own, unknown := usageOf(os.Getpid())
-		return made, used, own, errors.Join(err, unreadable, unknown)
-	}
-	first, warm, ownBefore, err := reach(expected / 4)
-	if err != nil {
-		return nil, err
-	}
-	tb.profile(ctx, p, 3)
-	last, used, own, err := reach(expected * 95 / 100)
-	if err != nil {
-		return nil, err
-	}
-	measurements := append(used.since(warm, last-first), measurement{"handler's µs a call", own.microsEach(ownBefore, last-first)})
-	return measurements, p.await(ctx, "every event is posted", func() (bool, error) { return target.calls.Load() >= int64(expected), nil })
+	return tb.timeProgress(ctx, p, expected, func() (int64, error) { return target.events.Load(), nil })
 }
 
-func (tb *testbed) writeReal(ctx context.Context, b backlog) (backlog, error) {
+// ingestStripe sends a backlog of the usual bodies through the ingress.
+func (tb *testbed) ingestStripe(ctx context.Context, b backlog) (backlog, error) {
 	var err error
-	b.bodies, err = realBodies(tb)
+	b.bodies, err = stripeBodies(tb)
 	if err == nil {
-		_, err = b.write(ctx, tb)
+		err = b.ingest(ctx, tb)
 	}
 	return b, err
 }
@@ -84,7 +49,7 @@ func (tb *testbed) writeReal(ctx context.Context, b backlog) (backlog, error) {
 // httpRow posts to a handler that answers at once.
 func httpRow(ctx context.Context, tb *testbed) (comparison, error) {
 	const concurrency = 64
-	b, err := tb.writeReal(ctx, backlog{count: tb.scaled(400_000), objects: 100_000})
+	b, err := tb.ingestStripe(ctx, backlog{count: tb.scaled(400_000), objects: 100_000})
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +69,7 @@ func httpRow(ctx context.Context, tb *testbed) (comparison, error) {
 	}.warmedFor(ctx, 2*time.Minute) // at 48 transactions a second, the JIT is slow to reach their code
 }
 
-// postPeer is the plain client: it posts count real bodies to a URL, so many at once. If they are to be
+// postPeer is the plain client: it posts count bodies to a URL, so many at once. If they are to be
 // signed, it also sends the headers that every call of hookline's must have.
 func postPeer(ctx context.Context, tb *testbed, args []string) error {
 	var url string
@@ -113,7 +78,7 @@ func postPeer(ctx context.Context, tb *testbed, args []string) error {
 	if _, err := fmt.Sscan(strings.Join(args, " "), &url, &count, &concurrency, &signed); err != nil {
 		return err
 	}
-	all, err := realBodies(tb)
+	all, err := stripeBodies(tb)
 	if err != nil {
 		return err
 	}
@@ -169,7 +134,7 @@ func slowHandlerRow(ctx context.Context, tb *testbed) (comparison, error) {
 	if err := tb.install(ctx, "single", 1); err != nil {
 		return nil, err
 	}
-	b, err := tb.writeReal(ctx, backlog{count: tb.scaled(120_000), objects: 100_000})
+	b, err := tb.ingestStripe(ctx, backlog{count: tb.scaled(120_000), objects: 100_000})
 	if err != nil {
 		return nil, err
 	}

@@ -3,24 +3,17 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"runtime"
 	"time"
 )
 
 // ingressRow posts signed Stripe events over 256 connections as fast as they are answered.
 func ingressRow(count int, source bodies) func(context.Context, *testbed) (comparison, error) {
 	return func(ctx context.Context, tb *testbed) (comparison, error) {
-		bento := os.Getenv("BENTO")
-		if bento == "" && !tb.alone {
-			return nil, errors.New("set BENTO to the path of a Bento binary")
-		}
-		b, err := tb.blastLoad(ctx, count, source)
+		bodies, err := source(tb)
 		if err != nil {
 			return nil, err
 		}
@@ -30,57 +23,31 @@ func ingressRow(count int, source bodies) func(context.Context, *testbed) (compa
 		}
 		tb.runs = cmp.Or(tb.runs, 9) // each rate moves by a third between runs
 		server := func(name string, start func(listen string) (*program, error)) candidate {
-			return candidate{name, func(ctx context.Context) ([]measurement, error) { return b.at(ctx, start) }}
+			return candidate{name, func(ctx context.Context) ([]measurement, error) {
+				return tb.receive(ctx, bodies, tb.scaled(count), start)
+			}}
 		}
-		return comparison{
-			server("hookline", tb.ingress),
-			server("Bento", func(listen string) (*program, error) {
-				return tb.start([]string{"GOGC=400", "LISTEN=" + listen, "BROKER=" + tb.broker.Address, "TOPIC=" + tb.cluster.Topics.Events()},
-					bento, "-c", filepath.Join(tb.shared, "baselines", "bento.yaml"))
-			}),
-			server("bare", bare),
-		}.warmed(ctx)
+		return comparison{server("hookline", tb.ingress), server("Bento", tb.bentoIngress), server("bare", bare)}.warmed(ctx)
 	}
+}
+
+// compressionRow runs the ingress with each value of kafka.compression that is worth choosing.
+func compressionRow(ctx context.Context, tb *testbed) (candidates comparison, err error) {
+	bodies, err := stripeBodies(tb)
+	if err != nil {
+		return nil, err
+	}
+	for _, codec := range []string{"zstd", "snappy", "lz4", "gzip"} {
+		candidates = append(candidates, candidate{codec, func(ctx context.Context) ([]measurement, error) {
+			tb.kafka = ", compression: " + codec
+			return tb.receive(ctx, bodies, tb.scaled(200_000), tb.ingress)
+		}})
+	}
+	return candidates.warmed(ctx)
 }
 
 func (tb *testbed) ingress(listen string) (*program, error) {
 	return tb.serve("ingress", fmt.Sprintf("ingress: {listen: %q}", listen))
-}
-
-// bare builds that peer, and returns what starts it.
-func (tb *testbed) bare(ctx context.Context, linger time.Duration) (func(listen string) (*program, error), error) {
-	path, err := tb.baseline(ctx, "bare")
-	return func(listen string) (*program, error) {
-		return tb.start([]string{"GOGC=400"}, path, "-listen", listen, "-broker", tb.broker.Address, "-topic", tb.cluster.Topics.Events(), "-linger", linger.String())
-	}, err
-}
-
-// blastLoad sends so many requests with blast, made from the bodies in a folder.
-type blastLoad struct {
-	*testbed
-	path, payloads string
-	count          int
-}
-
-func (tb *testbed) blastLoad(ctx context.Context, count int, source bodies) (b blastLoad, err error) {
-	b = blastLoad{testbed: tb, payloads: filepath.Join(tb.dir, "payloads"), count: tb.scaled(count)}
-	b.path, err = tb.baseline(ctx, "blast")
-	if err != nil {
-		return b, err
-	}
-	all, err := source(tb)
-	err = errors.Join(err, os.Mkdir(b.payloads, 0o700))
-	for i, body := range all {
-		err = errors.Join(err, os.WriteFile(filepath.Join(b.payloads, fmt.Sprint(i, ".json")), body, 0o600))
-	}
-	return b, err
-}
-
-type blastResult struct {
-	PerSecond float64   `json:"per_s"`
-	P99       float64   `json:"p99_ms"`
-	Failed    int       `json:"failed"`
-	CPUMicros []float64 `json:"cpu_us"`
 }
 
 // listening starts a server on a free address, and waits until it takes connections.
@@ -103,22 +70,35 @@ func listening(ctx context.Context, start func(listen string) (*program, error))
 	return server, listen, err
 }
 
-func (b blastLoad) at(ctx context.Context, start func(listen string) (*program, error)) ([]measurement, error) {
-	tb, count, topic := b.testbed, b.count, b.cluster.Topics.Events()
-	server, listen, err := listening(ctx, start)
+// readyIngress starts hookline's ingress, and waits until it has read its tenants too.
+func (tb *testbed) readyIngress(ctx context.Context) (*program, string, error) {
+	server, address, err := listening(ctx, tb.ingress)
+	if err != nil {
+		return nil, "", err
+	}
+	err = server.await(ctx, "it is ready", func() (bool, error) {
+		answer, err := get(ctx, "http://"+address+"/readyz")
+		return err == nil && string(answer) == "ok\n", nil
+	})
+	if err != nil {
+		server.end()
+	}
+	return server, address, err
+}
+
+// receive measures a server that stores count events, after a tenth as many to warm it up.
+func (tb *testbed) receive(ctx context.Context, bodies [][]byte, count int, start func(listen string) (*program, error)) ([]measurement, error) {
+	topic := tb.cluster.Topics.Events()
+	server, address, err := listening(ctx, start)
 	if err != nil {
 		return nil, err
 	}
-	defer server.Kill()
-	send := func(count int) (result blastResult, err error) {
-		output, err := exec.CommandContext(ctx, b.path, "-addr", listen, "-n", fmt.Sprint(count), "-pids", fmt.Sprint(server.PID(), ",", tb.broker.PID()),
-			"-payloads", b.payloads).CombinedOutput()
-		if err != nil {
-			return result, fmt.Errorf("blast: %w: %s", err, output)
-		}
-		return result, json.Unmarshal(output, &result)
+	defer server.end()
+	v, err := stripeRequests(bodies, address, signingSecret, count)
+	if err != nil {
+		return nil, err
 	}
-	if _, err := send(count / 10); err != nil { // warms the broker and the connections
+	if err := warmUp(ctx, bodies, address, count/10, 0); err != nil {
 		return nil, err
 	}
 	bytesBefore, err := tb.topicBytes(ctx, topic)
@@ -126,18 +106,27 @@ func (b blastLoad) at(ctx context.Context, start func(listen string) (*program, 
 		return nil, err
 	}
 	tb.profile(ctx, server, 5)
-	var result blastResult
-	if _, err := tb.expectingRecords(ctx, count, func() (_ cost, err error) {
-		result, err = send(count)
-		return cost{}, errors.Join(err, expect("requests that failed", result.Failed, 0))
-	}); err != nil {
-		return nil, err
-	}
-	used, unreadable := server.usage()
+	measurements, err := tb.stores(ctx, server, v)
 	bytes, unmeasured := tb.topicBytes(ctx, topic)
-	return []measurement{
-		{"events/s", result.PerSecond}, {"events/CPU-second", 1e6 / result.CPUMicros[0]},
-		{"p99 ms", result.P99}, {"peak MB", float64(used.peakBytes) / 1e6},
-		{"broker's µs an event", result.CPUMicros[1]}, {"topic's bytes an event", float64(bytes-bytesBefore) / float64(count)},
-	}, errors.Join(unreadable, unmeasured)
+	return append(measurements, measurement{"topic's bytes an event", float64(bytes-bytesBefore) / float64(count)}), errors.Join(err, unmeasured)
+}
+
+// stores sends requests, and checks that each made a record.
+func (tb *testbed) stores(ctx context.Context, server *program, v *blast) (measurements []measurement, err error) {
+	runtime.GC() // not while the clock runs
+	events := int64(len(v.requests))
+	_, err = tb.expectingRecords(ctx, len(v.requests), func() (cost, error) {
+		before, err1 := server.usage()
+		brokerBefore, err2 := usageOf(tb.broker.PID())
+		timings, err3 := v.send(ctx)
+		after, err4 := server.usage()
+		broker, err5 := usageOf(tb.broker.PID())
+		if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
+			return cost{}, err
+		}
+		measurements = append(after.since(before, events),
+			measurement{"p99 ms", percentile(timings, .99)}, measurement{"broker's µs an event", broker.microsEach(brokerBefore, events)})
+		return cost{}, nil
+	})
+	return measurements, err
 }

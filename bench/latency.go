@@ -46,7 +46,7 @@ func (tb *testbed) withProcessor(ctx context.Context, url string) (*program, str
 func answerTimeRow(ctx context.Context, tb *testbed) (comparison, error) {
 	const rate = 5000
 	tb.runs = cmp.Or(tb.runs, 5) // a p99 can double between runs
-	bodies, err := realBodies(tb)
+	bodies, err := stripeBodies(tb)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func answerTimeRow(ctx context.Context, tb *testbed) (comparison, error) {
 
 // callTimeRow times events from when their request is due until their handler has the body.
 func callTimeRow(ctx context.Context, tb *testbed) (comparison, error) {
-	bodies, err := realBodies(tb)
+	bodies, err := stripeBodies(tb)
 	if err != nil {
 		return nil, err
 	}

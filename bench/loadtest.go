@@ -12,10 +12,14 @@ import (
 	"github.com/hookline/hookline/loadtest/traffic"
 )
 
-// loadtestRow sends real Stripe bodies to bare as fast as they are answered: with the load tester,
+// loadtestRow sends Stripe bodies to bare as fast as they are answered: with the load tester,
 // which makes and signs each as it goes, and with blast, which does that beforehand.
 func loadtestRow(ctx context.Context, tb *testbed) (comparison, error) {
-	blast, err := tb.blastLoad(ctx, 300_000, realBodies)
+	bodies, err := stripeBodies(tb)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := tb.saveBodies(bodies)
 	if err != nil {
 		return nil, err
 	}
@@ -24,15 +28,15 @@ func loadtestRow(ctx context.Context, tb *testbed) (comparison, error) {
 		return nil, err
 	}
 	return comparison{
-		{"hookline", func(ctx context.Context) ([]measurement, error) { return tb.loadtestAt(ctx, start) }},
+		{"hookline", func(ctx context.Context) ([]measurement, error) { return tb.loadtestAt(ctx, folder, start) }},
 		{"blast", func(ctx context.Context) ([]measurement, error) {
-			measurements, err := blast.at(ctx, start)
+			measurements, err := tb.receive(ctx, bodies, tb.scaled(300_000), start)
 			return measurements[:min(len(measurements), 1)], err
 		}},
 	}, nil
 }
 
-func (tb *testbed) loadtestAt(ctx context.Context, start func(listen string) (*program, error)) ([]measurement, error) {
+func (tb *testbed) loadtestAt(ctx context.Context, bodies string, start func(listen string) (*program, error)) ([]measurement, error) {
 	server, listen, err := listening(ctx, start)
 	if err != nil {
 		return nil, err
@@ -46,7 +50,7 @@ func (tb *testbed) loadtestAt(ctx context.Context, start func(listen string) (*p
 	for _, count := range []int{20_000, tb.scaled(300_000)} { // the first warms the broker
 		// All are due in the first tenth of a second. With a retry allowed, none is left unsent.
 		output, err := exec.CommandContext(ctx, tb.hookline, "loadtest", "run", "steady", "--config", config, "--url", "http://"+listen+"/webhooks/billing",
-			"--bodies", filepath.Join(tb.shared, "payloads", "stripe"), "--rate", fmt.Sprint(10*count), "--duration", "100ms",
+			"--bodies", bodies, "--rate", fmt.Sprint(10*count), "--duration", "100ms",
 			"--retries", "1", "--connections", "256", "--json").Output()
 		if err != nil {
 			return nil, fmt.Errorf("%w: %s", err, output)
@@ -56,4 +60,13 @@ func (tb *testbed) loadtestAt(ctx context.Context, start func(listen string) (*p
 		}
 	}
 	return []measurement{{"events/s", result.Rate}}, nil
+}
+
+// saveBodies writes bodies to a folder, and returns its path.
+func (tb *testbed) saveBodies(bodies [][]byte) (string, error) {
+	folder, err := os.MkdirTemp(tb.dir, "bodies")
+	for i := 0; i < len(bodies) && err == nil; i++ {
+		err = os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".json")), bodies[i], 0o600)
+	}
+	return folder, err
 }

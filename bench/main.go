@@ -23,15 +23,22 @@ type row struct {
 }
 
 var rows = slices.Concat([]row{
-	{"ingress", ingressRow(300_000, realBodies)},
+	{"ingress", ingressRow(300_000, stripeBodies)},
 	{"ingress-small", ingressRow(300_000, bodiesOf(200))},
 	{"ingress-large", ingressRow(20_000, bodiesOf(100_000))},
+	{"compression", compressionRow},
 	{"presets", presetsRow},
 	{"tenants", tenantsRow},
 	{"answer-time", answerTimeRow},
-	{"dedup", dedupRow(2_000_000, realBodies)},
-	{"dedup-small", dedupRow(20_000_000, bodiesOf(200))},
+	{"pipeline", pipelineRow(oneCallEach)},
+	{"pipeline-batch", pipelineRow(inBatches)},
+	{"pipeline-sink", pipelineRow(withSink)},
+	{"dedup", dedupRow(2_000_000, stripeBodies)},
+	{"dedup-small", dedupRow(4_000_000, bodiesOf(200))},
 	{"dedup-large", dedupRow(50_000, bodiesOf(100_000))},
+	{"template", templateRow},
+	{"postgres", postgresRow},
+	{"failing-tenant", failingTenantRow},
 	{"http", httpRow},
 	{"slow-handler", slowHandlerRow},
 	{"call-time", callTimeRow},
@@ -51,14 +58,14 @@ func (tb *testbed) peer(name string, args ...string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tb.start([]string{"GOGC=400"}, append([]string{self, "-shared", tb.shared, name}, args...)...)
+	return tb.start([]string{"GOGC=400"}, append([]string{self, "-bodies", tb.bodies, name}, args...)...)
 }
 
 func main() {
 	embedded.RunChild()
 	var tb testbed
 	only := flag.String("row", "", "the rows to run, with commas between; all by default")
-	flag.StringVar(&tb.shared, "shared", "../shared", "the folder that holds baselines/ and payloads/")
+	flag.StringVar(&tb.bodies, "bodies", "", "a folder of Stripe events to send, in place of made-up ones")
 	flag.StringVar(&tb.hookline, "hookline", "bin/hookline", "the binary to measure")
 	flag.IntVar(&tb.runs, "runs", 0, "runs of each candidate; by default 3, or as the row chooses")
 	flag.Float64Var(&tb.scale, "scale", 1, "multiplies each row's size, for a quick look")

@@ -127,7 +127,7 @@ func padded(r *providers.Request, size int, json []byte) []byte {
 
 // presetsRow sends each preset's events, of the size of Stripe's, and then Stripe's own to the same process.
 func presetsRow(_ context.Context, tb *testbed) (comparison, error) {
-	bodies, err := realBodies(tb)
+	bodies, err := stripeBodies(tb)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func presetsRow(_ context.Context, tb *testbed) (comparison, error) {
 			tb.profile(ctx, server, 30)
 			stripe = nil
 			for _, p := range all {
-				own := &requestSet{address: address}
+				own := &blast{address: address}
 				padding := nearest(size - len(p.Sample(providers.Sample{}, "").Body))
 				for range count {
 					r := p.Sample(providers.Sample{}, p.URL("http://"+address))
@@ -189,17 +189,4 @@ func presetsRow(_ context.Context, tb *testbed) (comparison, error) {
 		}},
 		{"Stripe, with any bare verification", func(context.Context) ([]measurement, error) { return stripe, nil }},
 	}, nil
-}
-
-// stores sends a request set, and checks that each request made a record.
-func (tb *testbed) stores(ctx context.Context, server *program, v *requestSet) (measurements []measurement, err error) {
-	runtime.GC() // not while the clock runs
-	_, err = tb.expectingRecords(ctx, len(v.requests), func() (cost, error) {
-		before, err1 := server.usage()
-		_, err2 := v.send(ctx)
-		after, err3 := server.usage()
-		measurements = after.since(before, int64(len(v.requests)))
-		return cost{}, errors.Join(err1, err2, err3)
-	})
-	return measurements, err
 }

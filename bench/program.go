@@ -54,7 +54,7 @@ const (
 // config writes a config file for the testbed's installation, with more sections.
 func (tb *testbed) config(dir, sections string) (string, error) {
 	path := filepath.Join(dir, "hookline.yaml")
-	return path, os.WriteFile(path, fmt.Appendf(nil, "kafka: {brokers: [%q], topic_prefix: %s}\n%s\n", tb.broker.Address, tb.cluster.Topics, sections), 0o600)
+	return path, os.WriteFile(path, fmt.Appendf(nil, "kafka: {brokers: [%q], topic_prefix: %s%s}\n%s\n", tb.broker.Address, tb.cluster.Topics, tb.kafka, sections), 0o600)
 }
 
 // serve starts one role of hookline with default settings, a Stripe source and the given sections.
@@ -170,19 +170,20 @@ func get(ctx context.Context, url string) ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-// awaitMetric waits until the series of one of hookline's metrics add up to at least want.
-func (p *program) awaitMetric(ctx context.Context, name string, want int) error {
-	return p.await(ctx, fmt.Sprint(name, " is ", want), func() (bool, error) {
-		page, _ := get(ctx, "http://"+p.admin+"/metrics") // it may not listen yet
-		sum := 0.0
-		for line := range strings.Lines(string(page)) {
-			if strings.HasPrefix(line, name+"{") {
-				value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-				sum += value
-			}
+// metric adds up the series of one of hookline's metrics. It is 0 until the program listens.
+func (p *program) metric(ctx context.Context, name string) (sum float64) {
+	page, _ := get(ctx, "http://"+p.admin+"/metrics")
+	for line := range strings.Lines(string(page)) {
+		if strings.HasPrefix(line, name+"{") {
+			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+			sum += value
 		}
-		return sum >= float64(want), nil
-	})
+	}
+	return sum
+}
+
+func (p *program) awaitMetric(ctx context.Context, name string, atLeast int) error {
+	return p.await(ctx, fmt.Sprint(name, " is ", atLeast), func() (bool, error) { return p.metric(ctx, name) >= float64(atLeast), nil })
 }
 
 func freeAddress() (string, error) {

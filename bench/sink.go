@@ -4,19 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/hookline/hookline/internal/embedded"
 	"github.com/hookline/hookline/internal/retry"
-	"github.com/hookline/hookline/internal/setting"
-	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
 var sinkRows = []row{
-	{"sink", sinkRow("events", 1_200_000, seedEvents(realBodies))},
+	{"sink", sinkRow("events", 1_200_000, seedEvents(stripeBodies))},
 	{"sink-small", sinkRow("events", 1_500_000, seedEvents(bodiesOf(200)))},
 	{"sink-large", sinkRow("events", 45_000, seedEvents(bodiesOf(100_000)))},
 	{"sink-deliveries", sinkRow("deliveries", 3_000_000, seedDeliveries)},
@@ -43,8 +38,7 @@ func sinkRow(table string, count int, seed seeder) func(context.Context, *testbe
 
 // sinkRun is one run, on a server of its own.
 type sinkRun struct {
-	server       *embedded.ClickHouse
-	db           *clickhouse.DB
+	*analytics
 	table        string
 	total        int
 	measurements []measurement
@@ -53,24 +47,12 @@ type sinkRun struct {
 // withClickHouse gives each run a new server, and checks what the run has stored.
 func (tb *testbed) withClickHouse(table string, total int, fill func(context.Context, *sinkRun) error) func(context.Context) ([]measurement, error) {
 	return func(ctx context.Context) (_ []measurement, err error) {
-		dir := filepath.Join(tb.dir, tb.unique("clickhouse"))
-		defer os.RemoveAll(dir)
 		f := &sinkRun{table: table, total: total}
-		f.server, err = embedded.StartClickHouse(ctx, dir, slog.Default())
+		f.analytics, err = tb.startClickHouse(ctx)
 		if err != nil {
 			return nil, err
 		}
-		defer f.server.Stop()
-		cfg := clickhouse.Config{URL: setting.Secret(f.server.URL)}
-		cfg.Retention.Defaults()
-		f.db, err = clickhouse.Open(cfg)
-		if err != nil {
-			return nil, err
-		}
-		defer f.db.Close()
-		if err := f.db.Migrate(ctx); err != nil {
-			return nil, err
-		}
+		defer f.end()
 		if err := fill(ctx, f); err != nil {
 			return nil, err
 		}
@@ -81,12 +63,6 @@ func (tb *testbed) withClickHouse(table string, total int, fill func(context.Con
 		err = f.db.QueryRow(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase() AND table = ?", table).Scan(&bytes)
 		return append(f.measurements, measurement{"bytes on disk a row", float64(bytes) / float64(total)}), err
 	}
-}
-
-func (f *sinkRun) count(ctx context.Context, table string) (int, error) {
-	var rows uint64
-	err := f.db.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&rows)
-	return int(rows), err
 }
 
 // measure times work, and the CPU that the writer's process and ClickHouse use meanwhile. Merges that

@@ -54,7 +54,7 @@ func seedEvents(source bodies) seeder {
 		if err != nil {
 			return appender{}, err
 		}
-		if _, err := (backlog{count: total, objects: 100_000, bodies: all}).write(ctx, tb); err != nil {
+		if err := (backlog{count: total, objects: 100_000, bodies: all}).ingest(ctx, tb); err != nil {
 			return appender{}, err
 		}
 		events, size := make([]schemas.Event, 0, total), 0

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 
 // testbed holds the flags, and the broker and scratch folder of the row that is being measured.
 type testbed struct {
-	shared, hookline, profiles string
+	bodies, hookline, profiles string
 	runs                       int
 	scale                      float64
 	alone                      bool
@@ -32,6 +31,8 @@ type testbed struct {
 	serial     int
 	// sources are entries beside Stripe's, each after a comma.
 	sources string
+	// kafka is more keys of that section, each after a comma.
+	kafka string
 }
 
 const partitions = 12
@@ -87,17 +88,6 @@ func (tb *testbed) scaled(count int) int { return max(int(float64(count)*tb.scal
 func (tb *testbed) unique(prefix string) string {
 	tb.serial++
 	return fmt.Sprint(prefix, tb.serial)
-}
-
-// baseline builds one of the Go programs in baselines/.
-func (tb *testbed) baseline(ctx context.Context, name string) (string, error) {
-	path := filepath.Join(tb.dir, name)
-	build := exec.CommandContext(ctx, "go", "build", "-C", filepath.Join(tb.shared, "baselines"), "-o", path, "./"+name)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)
-	}
-	return path, nil
 }
 
 // stored counts a topic's committed offsets, transaction markers included.

@@ -52,7 +52,7 @@ func (tb *testbed) seedWaiting(ctx context.Context, processor string, b backlog)
 
 // manyWaitingRow posts a backlog with a processor that has many other events waiting.
 func manyWaitingRow(ctx context.Context, tb *testbed) (comparison, error) {
-	healthy, err := tb.writeReal(ctx, backlog{count: tb.scaled(300_000), objects: 100_000})
+	healthy, err := tb.ingestStripe(ctx, backlog{count: tb.scaled(300_000), objects: 100_000})
 	var candidates comparison
 	for _, waiting := range []int{tb.scaled(1_000_000), tb.scaled(100_000)} {
 		candidates = append(candidates, candidate{fmt.Sprint(waiting, " waiting"), func(ctx context.Context) ([]measurement, error) {
