@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/processors/spec"
@@ -31,6 +32,14 @@ type Installation struct {
 	Sources schemas.SourceNames
 	// Privacy says what to remove from errors, answers and headers, which may have been stored under an earlier rule.
 	Privacy redact.Rules
+
+	erasures erasure.Log
+}
+
+// Erased returns what has been erased. Whatever shows or sends on a record of Kafka must ask it first.
+// It is cheap enough to call for each record.
+func (inst *Installation) Erased(ctx context.Context) (*erasure.Set, error) {
+	return inst.erasures.Recent(ctx, inst.Cluster)
 }
 
 // ErrNotFound marks a processor or dead letter that does not exist.

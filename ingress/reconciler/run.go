@@ -12,6 +12,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/providers/api"
 	"github.com/hookline/hookline/schemas"
@@ -30,6 +31,7 @@ type Source struct {
 	db         driver.Conn
 	cluster    *kafka.Cluster
 	log        *slog.Logger
+	erasures   *erasure.Log
 	// searched is, by partition, the offset below which the events topic has no webhook of the source.
 	searched []int64
 	// These are set if the client is a tenant's.
@@ -41,7 +43,7 @@ type Source struct {
 func NewSource(client *api.Client, ingressURL string, db driver.Conn, cluster *kafka.Cluster, log *slog.Logger) *Source {
 	return &Source{
 		name: client.Source, firstName: client.Names()[0], client: client, ingressURL: ingressURL,
-		db: db, cluster: cluster, log: log.With("source", client.Source),
+		db: db, cluster: cluster, erasures: new(erasure.Log), log: log.With("source", client.Source),
 	}
 }
 
@@ -196,6 +198,10 @@ func (r *run) store(ctx context.Context, batch []api.Found) error {
 			r.Checked, r.AlreadyHad, batch = r.Checked+had, r.AlreadyHad+had, missing
 		}
 	}
+	erased, err := s.erasures.Recent(ctx, s.cluster)
+	if err != nil {
+		return err
+	}
 	var events []schemas.Event
 	for _, found := range batch {
 		event, err := r.complete(ctx, found)
@@ -204,6 +210,10 @@ func (r *run) store(ctx context.Context, batch []api.Found) error {
 			continue
 		} else if err != nil {
 			return err
+		}
+		if erased.Has(&event) { // it is not missing, since it must not be stored
+			r.Checked, r.AlreadyHad = r.Checked+1, r.AlreadyHad+1
+			continue
 		}
 		events = append(events, event)
 	}

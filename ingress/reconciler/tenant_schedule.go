@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/retry"
 	"github.com/hookline/hookline/providers/api"
@@ -81,6 +82,8 @@ type tenantSchedule struct {
 	slots   chan struct{}
 	// finished gets the name of each tenant whose run has ended.
 	finished chan string
+
+	erasures erasure.Log
 }
 
 // own reconciles the tenants until ctx ends, or Kafka fails.
@@ -201,7 +204,9 @@ func (s *tenantSchedule) run(ctx context.Context, name string) error {
 	}
 	switch {
 	case err == nil:
-		return s.runScheduled(ctx, NewSource(client, s.ingressURL, s.db, s.cluster, s.log).asTenant(tenant, s.cursors))
+		source := NewSource(client, s.ingressURL, s.db, s.cluster, s.log).asTenant(tenant, s.cursors)
+		source.erasures = &s.erasures // or each tenant's run would read them all again
+		return s.runScheduled(ctx, source)
 	case errors.Is(err, tenants.ErrUnknown), errors.Is(err, tenants.ErrUnavailable), errors.Is(err, api.ErrNoAPI):
 		return nil // its change takes it off the schedule
 	}

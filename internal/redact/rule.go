@@ -60,6 +60,15 @@ func (r Rule) HeaderLines(lines string) string {
 	return shown.String()
 }
 
+// Payload returns an event's payload as it may be shown. No field can be found in one whose encoding the ingress could not undo.
+func (r Rule) Payload(e *schemas.Event) ([]byte, Result) {
+	encoded := slices.ContainsFunc(e.Headers, func(h schemas.Header) bool { return h.Name == "Content-Encoding" })
+	if r.Withhold || encoded && !r.Fields.Empty() {
+		return nil, None
+	}
+	return r.Fields.Apply(e.Payload)
+}
+
 // longestFailure bounds the work on one error or answer. It is well above what is kept of one.
 const longestFailure = 16 << 10
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/loadtest/payload"
 	"github.com/hookline/hookline/loadtest/topic"
@@ -30,6 +31,8 @@ type Capture struct {
 	SourceNames schemas.SourceNames
 	// KeepText leaves free text as it is. The fields in Sources are redacted all the same.
 	KeepText bool
+	// Erased has the events to leave out.
+	Erased *erasure.Set
 }
 
 // Write saves the providers' own deliveries in order of time, leaving out replays and reconciled
@@ -60,7 +63,7 @@ func (c Capture) Write(ctx context.Context, events *topic.Events, out io.Writer)
 			return saved, others, err
 		case err != nil || !chosen:
 			others++
-		case e.Origin == schemas.OriginWebhook:
+		case e.Origin == schemas.OriginWebhook && !c.Erased.Has(&e):
 			if err := lines.Encode(c.line(&e, fields, salt)); err != nil {
 				return saved, others, err
 			}

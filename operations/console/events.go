@@ -9,6 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/operations/deadletters"
 	"github.com/hookline/hookline/operations/replay"
@@ -126,10 +127,13 @@ func (c *Console) wholeEvent(ctx context.Context, in *EventName) (EventPage, err
 func (c *Console) storyOf(l *deadletters.Detail) analytics.Story {
 	story := analytics.Story{Copies: []analytics.Copy{}, Requests: []analytics.Request{}, Attempts: []analytics.Decision{}, Event: analytics.Copy{
 		ReceivedAt: l.ReceivedAt, Source: l.Source, Tenant: l.Tenant, EventID: l.EventID, EventType: l.EventType, ObjectID: l.ObjectID,
-		PayloadBytes: uint32(len(l.Payload)),
+		PayloadBytes: uint32(l.PayloadBytes),
 	}}
 	payload, kept := c.pipeline.Redact(l.Source, l.Payload)
 	story.Content = analytics.Content{Kept: string(kept), Payload: string(payload)}
+	if l.PayloadKept == erasure.Kept || l.Payload == nil {
+		story.Content = analytics.Content{Kept: l.PayloadKept}
+	}
 	for i, f := range l.Failures {
 		outcome := "failed"
 		if i == len(l.Failures)-1 {

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/hookline/hookline/internal/erasure"
+	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/schemas"
 )
@@ -19,7 +21,10 @@ type Detail struct {
 	ReplayOf string            `json:"replay_of,omitempty"`
 	Failures []schemas.Failure `json:"failures"`
 	Headers  []schemas.Header  `json:"-"`
-	Payload  []byte            `json:"-"`
+	// Payload lacks what the config keeps out of ClickHouse, and PayloadKept says how much that is.
+	Payload      []byte `json:"-"`
+	PayloadKept  string `json:"payload_kept"`
+	PayloadBytes int    `json:"payload_bytes"`
 }
 
 // Details reads the rest of letters that [Queue.List] listed. After an error it yields no more.
@@ -39,7 +44,15 @@ func (q *Queue) Details(ctx context.Context, letters Listing) iter.Seq2[Detail, 
 				}
 				rule := q.inst.Privacy[listed.Source]
 				redactFailures(d, rule)
-				detail := Detail{Letter: listed, IdempotencyKey: d.IdempotencyKey, Failures: d.Failures, Payload: d.Event.Payload}
+				detail := Detail{Letter: listed, IdempotencyKey: d.IdempotencyKey, Failures: d.Failures, PayloadBytes: len(d.Event.Payload)}
+				payload, kept := rule.Payload(&d.Event)
+				detail.Payload, detail.PayloadKept = payload, string(kept)
+				if d.Erased {
+					detail.PayloadKept = erasure.Kept
+				}
+				if kept == redact.None {
+					d.Event.Headers = nil
+				}
 				for _, header := range d.Event.Headers {
 					detail.Headers = append(detail.Headers, rule.Header(header))
 				}
@@ -115,6 +128,10 @@ func (q *Queue) load(ctx context.Context, letters []Letter) (map[string]*schemas
 	for _, l := range letters {
 		offsets[l.ID] = l.offset
 	}
+	erased, err := q.inst.Erased(ctx)
+	if err != nil {
+		return nil, err
+	}
 	loaded := map[string]*schemas.DeadLetter{}
 	for from, to := range offsetRanges(letters) {
 		for record, err := range q.inst.Cluster.ScanRange(ctx, q.inst.Cluster.Topics.DLQ(), from, to) {
@@ -131,6 +148,7 @@ func (q *Queue) load(ctx context.Context, letters []Letter) (map[string]*schemas
 			if err != nil {
 				return nil, fmt.Errorf("dead letter %s: %w", record.Key, err)
 			}
+			erased.EraseLetter(&letter)
 			loaded[letter.ID] = &letter
 		}
 	}

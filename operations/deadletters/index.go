@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/internal/scratch"
@@ -25,6 +26,8 @@ type letterIndex struct {
 	// sources gives each letter the current name of its source.
 	sources schemas.SourceNames
 	privacy redact.Rules
+	// erasures gives what is erased now.
+	erasures func(context.Context) (*erasure.Set, error)
 
 	mu sync.Mutex
 	// The keys of letters arrive nearly in order, and those of names are random. In one map, every
@@ -35,6 +38,8 @@ type letterIndex struct {
 	open, all map[string]int
 	next      []int64
 	readAt    time.Time
+	// erased has the erasures that the letters were read with.
+	erased *erasure.Set
 	// partial is set until a first reading has come to the end.
 	partial bool
 }
@@ -87,9 +92,14 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 	if err != nil {
 		return operations.ExplainMissingTopic(err)
 	}
+	erased, err := x.erasures(ctx)
+	if err != nil {
+		return err
+	}
 	sameTopic := slices.EqualFunc(x.next, ends, func(next, end int64) bool { return next <= end })
-	if !sameTopic || time.Since(x.readAt) > state.MaxIndexAge || x.err() != nil {
+	if !sameTopic || erased != x.erased || time.Since(x.readAt) > state.MaxIndexAge || x.err() != nil {
 		x.drop()
+		x.erased = erased
 		x.letters, x.names, x.open, x.all = scratch.NewTable[indexedLetter](), scratch.New(), map[string]int{}, map[string]int{}
 		x.next, x.readAt, x.partial = make([]int64, len(ends)), time.Now(), true
 	}
@@ -106,6 +116,7 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 			case err != nil:
 				x.remove(string(record.Key))
 			default:
+				erased.EraseLetter(&letter)
 				x.sources.Rename(&letter.Event)
 				letter.Failures = letter.Failures[max(len(letter.Failures)-1, 0):] // a summary shows only the last
 				redactFailures(&letter, x.privacy[letter.Event.Source])

@@ -30,6 +30,7 @@ type Letter struct {
 	Replays    int       `json:"replays"`
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	ResolvedBy string    `json:"resolved_by,omitempty"`
+	Erased     bool      `json:"erased,omitempty" doc:"Its event is erased, so it has no payload and cannot be replayed"`
 
 	// Where this version of the letter is, and its size there.
 	partition, bytes int
@@ -51,7 +52,7 @@ func summarize(d *schemas.DeadLetter, record *kgo.Record) *Letter {
 	e := &d.Event
 	letter := &Letter{
 		ID: d.ID, Processor: d.Processor, Status: d.Status, At: d.At, Attempts: d.Attempts, ErrorClass: d.ErrorClass, Error: d.Error,
-		Replays: d.Replays, ResolvedAt: d.ResolvedAt, ResolvedBy: d.ResolvedBy, ReceivedAt: e.ReceivedAt,
+		Replays: d.Replays, ResolvedAt: d.ResolvedAt, ResolvedBy: d.ResolvedBy, Erased: d.Erased, ReceivedAt: e.ReceivedAt,
 		Source: e.Source, Tenant: e.Tenant, EventID: e.ID,
 		EventType: e.Type, ObjectID: e.ObjectID,
 		partition: int(record.Partition), offset: record.Offset, bytes: len(record.Value), versioned: e.Version.Known,

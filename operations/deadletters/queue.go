@@ -19,7 +19,7 @@ type Queue struct {
 
 // Open reads nothing yet. The queue must be closed.
 func Open(inst *operations.Installation) *Queue {
-	q := &Queue{inst: inst, index: letterIndex{sources: inst.Sources, privacy: inst.Privacy}}
+	q := &Queue{inst: inst, index: letterIndex{sources: inst.Sources, privacy: inst.Privacy, erasures: inst.Erased}}
 	q.index.closed, q.index.markClosed = context.WithCancel(context.Background())
 	return q
 }

@@ -16,10 +16,16 @@ import (
 
 // CheckReplay returns the error for which [Queue.Replay] would refuse, before it sent any.
 func (q *Queue) CheckReplay(letters Listing, force bool) error {
+	erased, others := "", false
 	for letter, err := range letters {
 		if err != nil {
 			return err
 		}
+		if letter.Erased {
+			erased = letter.ID
+			continue
+		}
+		others = true
 		cfg, err := q.inst.Processor(letter.Processor)
 		if err != nil {
 			return fmt.Errorf("nothing would read a replay of dead letter %s: %w", letter.ID, err)
@@ -28,6 +34,9 @@ func (q *Queue) CheckReplay(letters Listing, force bool) error {
 			return fmt.Errorf("dead letter %s is older than the dedup_window of %s, so nothing tells if it would overwrite newer state: "+
 				"replay it with --force, discard it, or leave it out with --since", letter.ID, letter.Processor)
 		}
+	}
+	if erased != "" && !others {
+		return fmt.Errorf("the event of dead letter %s is erased, so nothing is left to replay", erased)
 	}
 	return nil
 }
@@ -102,7 +111,7 @@ func (q *Queue) resolveBatch(ctx context.Context, letters []Letter, status schem
 	now := time.Now()
 	for _, listed := range letters {
 		letter := loaded[listed.ID]
-		if letter == nil {
+		if letter == nil || letter.Erased && status == schemas.DeadLetterReplayed {
 			continue
 		}
 		if status == schemas.DeadLetterReplayed {

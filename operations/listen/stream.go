@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/pattern"
 	"github.com/hookline/hookline/internal/redact"
@@ -42,6 +43,7 @@ type Stream struct {
 	// position is the next offset to read in each partition, and ends is where they ended at the start.
 	position, ends []int64
 	notice         string
+	erasures       erasure.Log
 	unsigners      map[string]providers.Unsigner
 
 	send     func(StreamLine) error
@@ -226,9 +228,13 @@ func (s *Stream) read(ctx context.Context, record *kgo.Record) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	erased, err := s.erasures.Recent(ctx, s.server.Cluster)
+	if err != nil {
+		return err
+	}
 	event, err := schemas.ParseEvent(record)
 	s.server.SourceNames.Rename(&event)
-	if err == nil && s.selects(&event) {
+	if err == nil && s.selects(&event) && !erased.Has(&event) {
 		shown := s.withoutPrivate(event)
 		shown.Partition, shown.Offset = record.Partition, record.Offset
 		if err := s.send(StreamLine{Event: shown}); err != nil {

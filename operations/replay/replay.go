@@ -31,6 +31,8 @@ type Plan struct {
 	Events int `json:"events"`
 	// Unselected counts those that match but that the processor's sources, types or filter leave out.
 	Unselected int `json:"unselected"`
+	// Erased counts those that match but that are erased.
+	Erased int `json:"erased"`
 	// Undecided counts those for which the filter fails, and FilterError is the first one's error. They
 	// are not sent: nothing says that they are meant for the handler.
 	Undecided   int    `json:"undecided"`
@@ -124,6 +126,7 @@ func matching(ctx context.Context, inst *operations.Installation, r *Plan) iter.
 	return func(yield func(*schemas.Event, error) bool) {
 		firstSeen := scratch.New()
 		defer firstSeen.Close()
+		r.Erased = 0
 		for record, err := range inst.Cluster.ScanEvents(ctx, r.from, r.to) {
 			if err != nil {
 				yield(nil, err)
@@ -148,6 +151,15 @@ func matching(ctx context.Context, inst *operations.Installation, r *Plan) iter.
 			if err := firstSeen.Err(); err != nil {
 				yield(nil, err)
 				return
+			}
+			erased, err := inst.Erased(ctx)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if erased.Has(&event) {
+				r.Erased++
+				continue
 			}
 			if !yield(&event, nil) {
 				return

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/schemas"
 )
@@ -66,9 +67,16 @@ func Follow(ctx context.Context, inst *operations.Installation, filter operation
 		if err := fetches.Err(); err != nil {
 			return fmt.Errorf("follow the topics: %w", err)
 		}
+		erased, err := inst.Erased(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
 		var entries []Entry
 		for record := range fetches.RecordsAll() {
-			entries = appendEntries(entries, record, record.Topic == events)
+			entries = appendEntries(entries, record, record.Topic == events, erased)
 		}
 		slices.SortStableFunc(entries, func(a, b Entry) int { return a.At.Compare(b.At) })
 		for _, s := range entries {
@@ -76,6 +84,7 @@ func Follow(ctx context.Context, inst *operations.Installation, filter operation
 			if !match(&schemas.Event{ID: s.EventID, Type: s.EventType, Source: s.Source, Tenant: s.Tenant, ObjectID: s.ObjectID}, s.At) {
 				continue
 			}
+			s.Error = inst.Privacy[s.Source].Error(s.Error) // it may have been stored under an earlier rule
 			if err := show(s); err != nil {
 				return err
 			}
@@ -84,14 +93,16 @@ func Follow(ctx context.Context, inst *operations.Installation, filter operation
 }
 
 // appendEntries skips what hookline did not write, which the sink reports.
-func appendEntries(entries []Entry, record *kgo.Record, isEvent bool) []Entry {
+func appendEntries(entries []Entry, record *kgo.Record, isEvent bool, erased *erasure.Set) []Entry {
 	if !isEvent {
 		for a, err := range schemas.Attempts(record.Value) {
 			if err == nil {
+				erased.EraseAttempt(&a)
 				entries = append(entries, Entry{a.At, string(a.Outcome), a.Processor, a.Source, a.Tenant, a.EventID, a.EventType, a.ObjectID, a.Error})
 			}
 		}
 	} else if e, err := schemas.ParseEvent(record); err == nil {
+		erased.Erase(&e)
 		outcome := cmp.Or(map[schemas.Origin]string{schemas.OriginWebhook: "stored"}[e.Origin], string(e.Origin))
 		entries = append(entries, Entry{At: e.ReceivedAt, Outcome: outcome, Source: e.Source, Tenant: e.Tenant, EventID: e.ID, EventType: e.Type, ObjectID: e.ObjectID})
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/scratch"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/processors/state"
@@ -82,6 +83,13 @@ func newWaitingEvent(processor string, ref state.Ref, event *schemas.Event, prog
 	return w
 }
 
+// erase takes from the event what its last attempt would lose to the erasures.
+func (w *WaitingEvent) erase(erased *erasure.Set) {
+	last := schemas.Attempt{Source: w.Source, Tenant: w.Tenant, EventID: w.EventID, ObjectID: w.ObjectID, ReceivedAt: w.ReceivedAt, Error: w.Error, Response: w.Response}
+	erased.EraseAttempt(&last)
+	w.EventID, w.ObjectID, w.Error, w.Response = last.EventID, last.ObjectID, last.Error, last.Response
+}
+
 // Filter chooses waiting events. The zero value chooses all.
 type Filter struct {
 	operations.EventFilter
@@ -119,6 +127,7 @@ type Selection struct {
 	events *scratch.Table[selectedEvent]
 	// partitions is how many each processor's state had.
 	partitions map[string]int32
+	erased     *erasure.Set
 }
 
 // Close frees the events.
@@ -175,7 +184,11 @@ func (q *Queue) Select(ctx context.Context, filter Filter) (*Selection, error) {
 		processors = []string{filter.Processor}
 	}
 	filter.Source = q.inst.Sources.Current(filter.Source)
-	chosen := &Selection{Counts: map[Status]int{}, events: scratch.NewTable[selectedEvent](), partitions: map[string]int32{}}
+	erased, err := q.inst.Erased(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chosen := &Selection{erased: erased, Counts: map[Status]int{}, events: scratch.NewTable[selectedEvent](), partitions: map[string]int32{}}
 	for _, processor := range processors {
 		if err := q.readState(ctx, processor, func(stored *state.Events) error { return chosen.add(processor, stored, &filter, q.inst) }); err != nil {
 			chosen.Close()
@@ -217,6 +230,7 @@ func (w *Selection) add(processor string, stored *state.Events, filter *Filter, 
 			continue
 		}
 		waiting := newWaitingEvent(processor, state.ParseRef(key[len(key)-state.RefBytes:]), &event, &progress, status)
+		waiting.erase(w.erased)
 		rule := inst.Privacy[waiting.Source]
 		waiting.Error, waiting.Response = rule.Error(waiting.Error), rule.Answer(waiting.Response)
 		if filter.Redact != nil && waiting.Response != "" {

@@ -62,7 +62,7 @@ type Decision struct {
 
 // Content is an event's payload and headers, less what is redacted.
 type Content struct {
-	Kept    string `ch:"payload_kept" json:"kept" enum:"whole,redacted,none,expired"`
+	Kept    string `ch:"payload_kept" json:"kept" enum:"whole,redacted,none,expired,erased"`
 	Headers string `ch:"headers" json:"headers" doc:"One a line"`
 	Payload string `ch:"payload" json:"payload" doc:"Bytes that are not UTF-8 become U+FFFD"`
 }
@@ -148,7 +148,7 @@ func (h History) Story(ctx context.Context, name Name) (Story, error) {
 func (h History) content(ctx context.Context, of Copy) (Content, error) {
 	rows, err := selectAll[Content](ctx, h, sql(`SELECT payload_kept, headers, payload FROM events
 		WHERE received_at = `+instant(of.ReceivedAt)+` AND kafka_partition = ? AND kafka_offset = ? AND event_id = ? LIMIT 1`, of.Partition, of.Offset, of.EventID))
-	if len(rows) == 0 || rows[0].Payload == "" && of.PayloadBytes > 0 && rows[0].Kept != "none" {
+	if len(rows) == 0 || rows[0].Payload == "" && of.PayloadBytes > 0 && rows[0].Kept != "none" && rows[0].Kept != "erased" {
 		return Content{Kept: "expired"}, err
 	}
 	return rows[0], nil

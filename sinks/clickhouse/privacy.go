@@ -86,11 +86,5 @@ func (r rule) apply(text []byte) ([]byte, redact.Result) {
 	return r.fields.Apply(text)
 }
 
-// applyTo returns what may be stored of an event's payload. No field can be found in one whose
-// encoding the ingress could not undo.
-func (r rule) applyTo(e *schemas.Event) ([]byte, redact.Result) {
-	if !r.keep || !r.fields.Empty() && slices.ContainsFunc(e.Headers, func(h schemas.Header) bool { return h.Name == "Content-Encoding" }) {
-		return nil, redact.None
-	}
-	return r.fields.Apply(e.Payload)
-}
+// applyTo returns what may be stored of an event's payload.
+func (r rule) applyTo(e *schemas.Event) ([]byte, redact.Result) { return r.texts().Payload(e) }

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/time/rate"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/quarantinelog"
 	"github.com/hookline/hookline/internal/retry"
 	"github.com/hookline/hookline/schemas"
@@ -40,6 +41,7 @@ type releaser struct {
 	retryAt   time.Time
 	// reported names the sources that have a series in the gauge.
 	reported map[string]int
+	erasures erasure.Log
 }
 
 // checked says that a source's requests below an offset have been checked with these secrets.
@@ -240,6 +242,10 @@ func (p *pass) release(ctx context.Context, passed []verified) error {
 	if err := p.claim(ctx); err != nil {
 		return err
 	}
+	erased, err := p.erasures.Read(ctx, p.cluster)
+	if err != nil {
+		return err
+	}
 	var records []*kgo.Record
 	offsets := map[string][]int64{}
 	for _, request := range passed {
@@ -248,7 +254,9 @@ func (p *pass) release(ctx context.Context, passed []verified) error {
 		}
 		offsets[request.Source] = append(offsets[request.Source], request.Offset)
 		for i := range request.events {
-			records = append(records, request.events[i].Record(p.cluster.Topics.Events()))
+			if event := &request.events[i]; !erased.Has(event) {
+				records = append(records, event.Record(p.cluster.Topics.Events()))
+			}
 		}
 	}
 	for len(records) > 0 {

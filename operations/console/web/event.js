@@ -66,6 +66,7 @@ function advice(page) {
 function content({content: c, truncated}) {
   const absent = {
     none: 'The config keeps this payload out of ClickHouse and the console.',
+    erased: 'It was erased.',
     expired: 'It is older than clickhouse.retention.payloads.',
   }[c.kept];
   if (absent) return card('Payload', null, empty('info', 'Not kept', absent));

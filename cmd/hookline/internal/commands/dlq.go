@@ -125,6 +125,9 @@ func (a *app) dlqShowCommand() *cobra.Command {
 				show = showLetterJSON
 			}
 			for letter, err := range queue.Details(cmd.Context(), letters) {
+				if err == nil && payloadOnly {
+					err = explainPayload(cmd.ErrOrStderr(), letter.PayloadKept)
+				}
 				if err == nil {
 					err = show(cmd.OutOrStdout(), letter)
 				}
@@ -136,7 +139,7 @@ func (a *app) dlqShowCommand() *cobra.Command {
 		}),
 	}
 	choice.flags(cmd)
-	cmd.Flags().BoolVar(&payloadOnly, "payload", false, "print only the payload, byte for byte unless to a terminal")
+	cmd.Flags().BoolVar(&payloadOnly, "payload", false, "print only the payload, less what is redacted")
 	cmd.MarkFlagsMutuallyExclusive("payload", "json")
 	return cmd
 }
@@ -208,7 +211,7 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 		case total == 0:
 			fmt.Fprintln(out, "No dead letters match.")
 		case confirmed && done < total:
-			fmt.Fprintf(out, "%s %s. Someone else resolved %d meanwhile.\n", past, count(done, "dead letter"), total-done)
+			fmt.Fprintf(out, "%s %s. The other %d are erased, or someone else resolved them meanwhile.\n", past, count(done, "dead letter"), total-done)
 		case confirmed:
 			fmt.Fprintf(out, "%s %s.\n", past, count(done, "dead letter"))
 		}

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hookline/hookline/internal/erasure"
+	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/internal/terminal"
 	"github.com/hookline/hookline/operations/deadletters"
 	"github.com/hookline/hookline/schemas"
@@ -80,9 +83,22 @@ func showLetter(out io.Writer, letter deadletters.Detail) error {
 	for _, header := range letter.Headers {
 		fmt.Fprintln(out, "  "+terminal.Line(header.Name+": "+header.Value))
 	}
-	fmt.Fprintf(out, "\nPayload (%d bytes)\n", len(letter.Payload))
+	fmt.Fprintf(out, "\nPayload (%d bytes, %s)\n", letter.PayloadBytes, letter.PayloadKept)
 	_, err := fmt.Fprintln(out, indented(string(letter.Payload))+"\n")
 	return err
+}
+
+// explainPayload says how a payload that is printed alone differs from the event's, or why there is none.
+func explainPayload(notes io.Writer, kept string) error {
+	switch kept {
+	case erasure.Kept:
+		return errors.New("this event is erased")
+	case string(redact.None):
+		return errors.New("the config withholds this payload: see clickhouse.sources")
+	case string(redact.Redacted):
+		fmt.Fprintln(notes, "Some fields are redacted.")
+	}
+	return nil
 }
 
 func showPayload(out io.Writer, letter deadletters.Detail) (err error) {

@@ -120,8 +120,9 @@ func (a *app) eventsShowCommand() *cobra.Command {
 				return printStory(cmd.OutOrStdout(), &story)
 			case kept == "none" || kept == "expired":
 				return errors.New("ClickHouse does not have this payload: see clickhouse.sources and clickhouse.retention")
-			case kept == "redacted":
-				fmt.Fprintln(cmd.ErrOrStderr(), "Some fields are redacted.")
+			}
+			if err := explainPayload(cmd.ErrOrStderr(), kept); err != nil {
+				return err
 			}
 			return showPayload(cmd.OutOrStdout(), deadletters.Detail{Payload: []byte(story.Content.Payload)})
 		}),

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookline/hookline/cmd/hookline/internal/config"
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/internal/terminal"
@@ -69,6 +70,10 @@ func (a *app) captureCommand() *cobra.Command {
 				return err
 			}
 			c.SourceNames = cfg.SourceNames
+			c.Erased, err = new(erasure.Log).Read(cmd.Context(), cluster)
+			if err != nil {
+				return err
+			}
 			events := topic.Open(cluster)
 			defer events.Close()
 			return save(cmd, args[0], func(out io.Writer) error {

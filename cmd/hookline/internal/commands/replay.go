@@ -55,6 +55,9 @@ func (a *app) replayCommand() *cobra.Command {
 			if plan.Unselected > 0 {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s that the sources, types or filter of %s do not select.\n", count(plan.Unselected, "event"), processor)
 			}
+			if plan.Erased > 0 {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s.\n", count(plan.Erased, "erased event"))
+			}
 			if plan.Undecided > 0 {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s for which the filter of %s fails. Fix the filter and run this again. The first is %s.\n",
 					count(plan.Undecided, "event"), processor, terminal.Line(plan.FilterError))
