@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -13,13 +14,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/internal/harness/fakeotlp"
 	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/processors/worker"
+	"github.com/hookline/hookline/schemas"
 )
 
 // startCollector runs the OpenTelemetry Collector, which passes what it receives on to a receiver.
@@ -186,6 +190,62 @@ func TestTracingStartsAtTheReconcilerForARecoveredEvent(t *testing.T) {
 	p.serve("ingress", "processors", "sink", "reconciler")
 	p.deliver(invoicePaid("had", time.Now()))
 	stripe.Add(invoicePaid("missed", time.Now().Add(time.Second)))
-	send := collector.Await("send "+p.kafka.TopicPrefix+".events", messageID, "evt_missed", "hookline.event.origin", "reconciled")
+	send := collector.Await("send "+p.kafka.TopicPrefix+".events", "hookline.event.origin", "reconciled")
 	wantChild(t, collector.Await("process app", messageID, "evt_missed"), send)
+}
+
+func TestTracingNamesAnErasedEventByItsPseudonym(t *testing.T) {
+	t.Parallel()
+	collector, broker := fakeotlp.New(t), harness.Kafka(t)
+	p := newPipeline(t, broker, nil)
+	p.serve("ingress")
+	p.store("evt_jenny", "cus_1")
+	p.store("evt_other", "cus_2")
+	hashes, err := erasure.HashValues("salt", []string{"evt_jenny"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The processor existed at the erasure, so it still finishes the event.
+	erased := schemas.Erasure{ID: "er_1", At: time.Now(), Salt: "salt", Processors: map[string]time.Time{"app": time.Now()}}
+	for _, hash := range hashes {
+		erased.Values = append(erased.Values, hash[:]...)
+	}
+	value, _ := json.Marshal(erased)
+	cluster := harness.Cluster(t, broker, "app")
+	if err := cluster.Write(t.Context(), &kgo.Record{Topic: cluster.Topics.Erasures(), Key: []byte(schemas.ErasureKey + "er_1/1"), Value: value}); err != nil {
+		t.Fatal(err)
+	}
+	p.trace("endpoint: " + collector.URL)
+	p.serve("processors")
+	harness.Eventually(t, "both attempts", func() bool { return len(collector.Spans("process app")) == 2 })
+	if collector.Holds("jenny") || !collector.Holds("evt_other") {
+		t.Errorf("the spans are %+v", collector.Spans(""))
+	}
+}
+
+func TestTracingShowsOnTheEventsPage(t *testing.T) {
+	d, collector := newConsoleFixture(t), fakeotlp.New(t)
+	d.trace("endpoint: " + collector.URL)
+	d.start().store("evt_1", "cus_1")
+	traceID := collector.Await("process app").TraceID
+	d.await("/api/event?id=evt_1", "attempts.0.trace_id", `"`+traceID+`"`)
+	b := newBrowser(t)
+	b.signIn(d, adminToken)
+	b.shows("Overview")
+	b.do(chromedp.Navigate(d.admin + "/#/event?id=evt_1"))
+	b.shows("Trace", traceID)
+}
+
+func TestTracingIsSetByTheChartsValues(t *testing.T) {
+	t.Parallel()
+	collector := fakeotlp.New(t)
+	p := newPods(t, "roles.ingress.shutdownDelaySeconds=0", "config.tracing.endpoint="+collector.URL, "config.tracing.sample_ratio=1.0")
+	ingress, _ := p.start("ingress", "ingress", p.ingress)
+	p.store("evt_1", "cus_1")
+	if err := ingress.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	if spans := collector.Spans("POST /webhooks/billing", "hookline.roles", "ingress"); len(spans) != 1 {
+		t.Errorf("the pod exported %+v before it ended", spans)
+	}
 }

@@ -18,7 +18,8 @@ func (s *Source) write(ctx context.Context, events []schemas.Event) error {
 	for i := range events {
 		if tracer != nil {
 			span := tracing.StartSend(ctx, tracer, topic)
-			tracing.Describe(span, &events[i])
+			// The event's ID is left to the processors' spans. They know whether it has been erased.
+			span.SetAttributes(tracing.Source.String(s.name), tracing.Origin.String(string(events[i].Origin)), tracing.Delivery.String(events[i].DeliveryID))
 			events[i].Trace = tracing.Format(span.SpanContext())
 			spans = append(spans, span)
 		}

@@ -77,9 +77,19 @@ func (p *processor) startAttempt(tracer trace.Tracer, call *core.Call) trace.Spa
 	if span.IsRecording() {
 		span.AddLink(trace.LinkFromContext(ctx))
 		span.SetAttributes(semconv.MessagingOperationTypeProcess, tracing.Attempt.Int(call.Attempt), tracing.Stale.Bool(call.Stale))
-		tracing.Describe(span, call.Event)
+		p.describeEvent(span, call.Event)
 	}
 	return span
+}
+
+// describeEvent names an event in a span. An erased event may still be delivered, and its ID may hold what was erased.
+func (p *processor) describeEvent(span trace.Span, event *schemas.Event) {
+	if !span.IsRecording() {
+		return
+	}
+	shown := *event
+	p.engine.erasures.Known().Erase(&shown)
+	tracing.Describe(span, &shown)
 }
 
 func (p *processor) startConsumer(ctx context.Context, tracer trace.Tracer, operation string, options ...trace.SpanStartOption) trace.Span {
@@ -126,7 +136,7 @@ func (p *processor) ensureTrace(event *schemas.Event) {
 		return
 	}
 	span := p.startConsumer(context.Background(), tracer, "receive", trace.WithAttributes(semconv.MessagingOperationTypeReceive))
-	tracing.Describe(span, event)
+	p.describeEvent(span, event)
 	span.End()
 	event.Trace = tracing.Format(span.SpanContext())
 }
@@ -162,16 +172,17 @@ func (p *processor) traceOutcomes(packs []schemas.AttemptPack) {
 		for attempt := range schemas.AttemptsIn(packs[i].Record("")) {
 			switch attempt.Outcome {
 			case schemas.AttemptDuplicate, schemas.AttemptStale, schemas.AttemptDead:
-				p.traceOutcome(tracer, &attempt)
+				p.traceOutcome(tracer, attempt)
 			}
 		}
 	}
 }
 
-func (p *processor) traceOutcome(tracer trace.Tracer, attempt *schemas.Attempt) {
+func (p *processor) traceOutcome(tracer trace.Tracer, attempt schemas.Attempt) {
 	if attempt.Trace == "" {
 		return
 	}
+	p.engine.erasures.Known().EraseAttempt(&attempt)
 	span := p.startConsumer(tracing.Continue(context.Background(), attempt.Trace), tracer, "settle", trace.WithTimestamp(attempt.At))
 	span.SetAttributes(semconv.MessagingOperationTypeSettle, tracing.Text(semconv.MessagingMessageIDKey, attempt.EventID),
 		tracing.Outcome.String(string(attempt.Outcome)))
