@@ -139,6 +139,9 @@ func (a *Alerts) runActive(ctx context.Context, member *kafka.Member) error {
 			}
 			a.cluster.Note(ctx, a.announce(e))
 		}
+		if err := ev.saveReworded(ctx); err != nil {
+			return err
+		}
 		for _, r := range ev.rules {
 			if r.name != ruleKafkaDown {
 				a.metrics.firing.WithLabelValues(r.name).Set(float64(len(ev.firing(r.name))))

@@ -49,7 +49,7 @@ func heldAnywhere(ctx context.Context, in *checkInput) ([]finding, error) {
 	found, processorsErr := perProcessor(eventsHeld)(ctx, in)
 	summary, sinkErr := SinkHeld(ctx, in.cluster)
 	if summary != "" {
-		found = append(found, finding{Subject{Key: "sink"}, summary})
+		found = append(found, finding{Subject: Subject{Key: "sink"}, summary: summary, link: &link{}}) // no page lists the sink's rows
 	}
 	return found, errors.Join(processorsErr, sinkErr)
 }

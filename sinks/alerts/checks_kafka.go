@@ -17,7 +17,7 @@ func perProcessor(fault func(*checkInput, *health.Status) string) func(context.C
 		var found []finding
 		for _, status := range statuses {
 			if summary := fault(in, &status); summary != "" {
-				found = append(found, finding{Subject{Processor: status.Processor}, summary})
+				found = append(found, finding{Subject: Subject{Processor: status.Processor}, summary: summary})
 			}
 		}
 		return found, err
@@ -51,7 +51,13 @@ func lag(in *checkInput, s *health.Status) string {
 		return ""
 	}
 	summary := fmt.Sprintf("processor %s has a lag of %s, with %d records unread and %d events waiting", s.Processor, shortDuration(age), s.Lag, s.Waiting)
-	return strings.Join(append([]string{summary}, s.Advice()...), "; ")
+	// The advice about a pause is a command, and the console has a button.
+	unpaused := *s
+	unpaused.Pause = nil
+	if s.Pause != nil {
+		summary += "; it was paused by " + s.Pause.By
+	}
+	return strings.Join(append([]string{summary}, unpaused.Advice()...), "; ")
 }
 
 func lagNearRetention(ctx context.Context, in *checkInput) ([]finding, error) {
@@ -76,7 +82,7 @@ func deadLetters(ctx context.Context, in *checkInput) ([]finding, error) {
 	var found []finding
 	for processor, count := range recent {
 		if subject := (Subject{Processor: processor}); count >= in.MinFailures || in.firing(subject) {
-			found = append(found, finding{subject, fmt.Sprintf("processor %s has %d new dead letters in %s: see `hookline dlq list --processor %[1]s`", processor, count, shortDuration(in.Window))})
+			found = append(found, finding{Subject: subject, summary: fmt.Sprintf("processor %s has %d new dead letters in %s: fix the handler, and replay them", processor, count, shortDuration(in.Window))})
 		}
 	}
 	return found, nil

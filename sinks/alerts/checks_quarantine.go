@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hookline/hookline/internal/quarantinelog"
 )
@@ -12,7 +13,7 @@ func requestsQuarantined(_ context.Context, in *checkInput) ([]finding, error) {
 	var found []finding
 	for _, sum := range sums {
 		if sum.Requests >= max(in.MinFailures, 1) && in.now.Sub(sum.Oldest) >= in.Age {
-			found = append(found, finding{Subject{Source: sum.Source}, sum.Describe() + ": " + sum.Advice()})
+			found = append(found, finding{Subject: Subject{Source: sum.Source}, summary: describeQuarantined(&sum)})
 		}
 	}
 	return found, err
@@ -34,10 +35,15 @@ func withQuarantine(check func(context.Context, *checkInput) ([]finding, error))
 		for i := range found {
 			for _, sum := range sums {
 				if sum.Source == found[i].Source && sum.Requests > 0 {
-					found[i].summary += ". Also, " + sum.Describe() + ": " + sum.Advice()
+					found[i].summary += ". Also, " + describeQuarantined(&sum)
 				}
 			}
 		}
 		return found, err
 	}
+}
+
+// describeQuarantined says what waits and what to do, in the console's terms.
+func describeQuarantined(q *quarantinelog.Quarantined) string {
+	return fmt.Sprintf("%s: %s. If they are a stranger's, discard them", q.Describe(), q.Fix())
 }

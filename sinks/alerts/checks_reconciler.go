@@ -27,7 +27,7 @@ func perCursor(fault func(in *checkInput, source string, cursor schemas.Cursor) 
 				return nil, err
 			}
 			if summary := fault(in, source, cursor); summary != "" {
-				found = append(found, finding{Subject{Source: source}, summary})
+				found = append(found, finding{Subject: Subject{Source: source}, summary: summary})
 			}
 		}
 		return found, nil
@@ -54,7 +54,7 @@ func providerWindowClosed(in *checkInput, source string, c schemas.Cursor) strin
 	switch {
 	case c.Keeps > 0 && !unread.IsZero() && in.now.Sub(unread) > c.Keeps:
 		return fmt.Sprintf("source %s is not reconciled since %s, and its provider lists events for %s only: missed ones are being lost for good. "+
-			"Run `hookline reconcile %[1]s`, then compare your data with the provider's", source, unread.UTC().Format(time.RFC3339), shortDuration(c.Keeps))
+			"Get the reconciler running, then compare your data with the provider's", source, unread.UTC().Format(time.RFC3339), shortDuration(c.Keeps))
 	case in.now.Sub(c.LossAt) <= in.Window:
 		return fmt.Sprintf("source %s: %s. Compare your data with the provider's", source, c.Loss)
 	}

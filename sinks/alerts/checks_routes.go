@@ -24,7 +24,7 @@ func routeFailing(in *checkInput, s *health.Status) string {
 	if s.Removed || s.FailingFor(in.now) < in.Age {
 		return ""
 	}
-	return s.FailingAdvice(in.now)
+	return fmt.Sprintf("processor %s fails every call for %s. Fix the handler, and the events go on by themselves", s.Processor, s.DescribeFailing(in.now))
 }
 
 func eventsHeld(_ *checkInput, s *health.Status) string {

@@ -43,7 +43,7 @@ func signaturesRefused(ctx context.Context, in *checkInput) ([]finding, error) {
 		if row.Reason != "bad_signature" {
 			fix = "check the ingress's clock"
 		}
-		found = append(found, finding{subject, fmt.Sprintf("source %s has refused every signed request for %s (%d in all, the last as %s): %s. `hookline doctor` says more",
+		found = append(found, finding{Subject: subject, summary: fmt.Sprintf("source %s has refused every signed request for %s (%d in all, the last as %s): %s",
 			row.Source, shortDuration(lasted), row.Count, row.Reason, fix)})
 	}
 	return found, nil

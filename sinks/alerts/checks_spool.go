@@ -23,11 +23,11 @@ func spoolWaiting(ctx context.Context, in *checkInput) ([]finding, error) {
 			continue
 		}
 		if spool.Damaged > 0 {
-			found = append(found, finding{Subject{Key: id + "/damaged"}, fmt.Sprintf("the ingress on %s could not read all of its spool, so acknowledged events may be lost: recover them, then delete %s/*.damaged",
+			found = append(found, finding{Subject: Subject{Key: id + "/damaged"}, summary: fmt.Sprintf("the ingress on %s could not read all of its spool, so acknowledged events may be lost: recover them, then delete %s/*.damaged",
 				spool.Host, spool.Dir)})
 		}
 		if spool.Events == 0 && silence > max(in.Age, 3*schemas.SpoolHeartbeat) {
-			found = append(found, finding{Subject{Key: id}, fmt.Sprintf("the ingress on %s has been silent for %s, and may have left acknowledged events in %s: start an ingress on that folder",
+			found = append(found, finding{Subject: Subject{Key: id}, summary: fmt.Sprintf("the ingress on %s has been silent for %s, and may have left acknowledged events in %s: start an ingress on that folder",
 				spool.Host, shortDuration(silence), spool.Dir)})
 		}
 		if spool.Events == 0 || age <= in.Age && share <= in.Rate {
@@ -37,7 +37,7 @@ func spoolWaiting(ctx context.Context, in *checkInput) ([]finding, error) {
 		if silence > in.Age {
 			next = fmt.Sprintf("it has been silent for %s: start an ingress on that folder", shortDuration(silence))
 		}
-		found = append(found, finding{Subject{Key: id}, fmt.Sprintf("the ingress on %s has %d acknowledged events in %s, the oldest for %s, and that spool is %.0f%% full; %s",
+		found = append(found, finding{Subject: Subject{Key: id}, summary: fmt.Sprintf("the ingress on %s has %d acknowledged events in %s, the oldest for %s, and that spool is %.0f%% full; %s",
 			spool.Host, spool.Events, spool.Dir, shortDuration(age), 100*float64(share), next)})
 	}
 	return found, err

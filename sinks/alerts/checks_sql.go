@@ -35,7 +35,7 @@ func (in *checkInput) perSource(ctx context.Context, fault func(sourceRow) strin
 			continue
 		}
 		if summary := fault(row); summary != "" {
-			found = append(found, finding{Subject{Source: row.Source}, "source " + row.Source + ": " + summary})
+			found = append(found, finding{Subject: Subject{Source: row.Source}, summary: "source " + row.Source + ": " + summary})
 		}
 	}
 	return found, nil
@@ -90,7 +90,7 @@ func answerCreep(ctx context.Context, in *checkInput) ([]finding, error) {
 		if int(row.Total) < in.MinVolume || !in.slower(row, max(row.P95Before*in.Factor, float64(in.MinLatency.Milliseconds()))) {
 			return ""
 		}
-		return fmt.Sprintf("the p95 answer time over %s is %.0f ms, up from %.0f ms in the past week: see the changes table", shortDuration(in.Window), row.P95, row.P95Before)
+		return fmt.Sprintf("the p95 answer time over %s is %.0f ms, up from %.0f ms in the past week: look for a deploy or a change of config", shortDuration(in.Window), row.P95, row.P95Before)
 	}, "SELECT source, recent.n AS n, recent.p95 AS p95, past.n AS total, past.p95 AS p95_before FROM ("+answersInWindow+") AS recent JOIN ("+answersInWeek+") AS past USING source",
 		in.since(), in.since().Add(-week), in.since().Truncate(time.Hour))
 }
@@ -119,7 +119,7 @@ func sourceSilent(ctx context.Context, in *checkInput) ([]finding, error) {
 	for source := range in.deadlines {
 		subject := Subject{Source: source}
 		if in.firing(subject) && !heard[source] && !slices.ContainsFunc(found, func(f finding) bool { return f.Subject == subject }) {
-			found = append(found, finding{subject, "source " + source + ": still silent"})
+			found = append(found, finding{Subject: subject, summary: "source " + source + ": still silent: check the endpoint, and whether the provider has disabled it"})
 		}
 	}
 	return found, err
@@ -153,7 +153,7 @@ func processorFailures(ctx context.Context, in *checkInput) ([]finding, error) {
 		return nil, err
 	}
 	const mostNamed = 4 // more would not fit a page's title
-	faults := map[string][]string{}
+	faults, failingTypes := map[string][]string{}, map[string][]string{}
 	for _, row := range rows {
 		// A rare type would never reach the volume of the whole.
 		rate, volume, what := in.TypeRate, in.MinFailures, fmt.Sprintf("%.100q events", row.Type)
@@ -162,12 +162,19 @@ func processorFailures(ctx context.Context, in *checkInput) ([]finding, error) {
 		}
 		if in.exceeds(Subject{Processor: row.Processor}, rate, row.Failing, row.Total, volume) && len(faults[row.Processor]) < mostNamed {
 			faults[row.Processor] = append(faults[row.Processor], fmt.Sprintf("%d of %d %s (%s)", row.Failing, row.Total, what, Rate(row.Failing)/Rate(row.Total)))
+			if !row.Whole {
+				failingTypes[row.Processor] = append(failingTypes[row.Processor], row.Type)
+			}
 		}
 	}
 	var found []finding
 	for processor, parts := range faults {
-		found = append(found, finding{Subject{Processor: processor},
-			fmt.Sprintf("processor %s failed on %s in %s: see attempts.error%s", processor, strings.Join(parts, ", "), shortDuration(in.Window), in.failingRoutes(processor))})
+		calls := toFailedCalls
+		if types := failingTypes[processor]; len(types) == 1 {
+			calls.eventType = types[0]
+		}
+		summary := fmt.Sprintf("processor %s failed on %s in %s%s", processor, strings.Join(parts, ", "), shortDuration(in.Window), in.failingRoutes(processor))
+		found = append(found, finding{Subject: Subject{Processor: processor}, summary: summary, link: &calls})
 	}
 	return found, nil
 }
@@ -178,7 +185,7 @@ func analyticsGap(ctx context.Context, in *checkInput) ([]finding, error) {
 	if lost+unreadable == 0 {
 		return nil, err
 	}
-	return []finding{{summary: fmt.Sprintf("ClickHouse lacks %d records that Kafka deleted before the sink stored them, and %d that were unreadable: see the sink_gaps table", lost, unreadable)}}, err
+	return []finding{{summary: fmt.Sprintf("ClickHouse lacks %d records that Kafka deleted before the sink stored them, and %d that were unreadable: counts for that time are too low, and handlers are not affected", lost, unreadable)}}, err
 }
 
 // check makes an alert of each row. The columns source, processor and key say what it is about, and
@@ -203,9 +210,14 @@ func (c Custom) check(ctx context.Context, in *checkInput) ([]finding, error) {
 			}
 			parts = append(parts, name+"="+text)
 		}
-		if _, repeated := found[subject]; !repeated {
-			found[subject] = finding{subject, strings.TrimPrefix(c.Summary+": "+strings.Join(parts, ", "), ": ")}
+		if _, repeated := found[subject]; repeated {
+			return nil
 		}
+		f := finding{Subject: subject, summary: strings.TrimPrefix(c.Summary+": "+strings.Join(parts, ", "), ": ")}
+		if subject.Source+subject.Processor != "" {
+			f.link = &toEvents
+		}
+		found[subject] = f
 		return nil
 	})
 	return slices.Collect(maps.Values(found)), err

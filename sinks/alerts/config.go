@@ -22,6 +22,8 @@ import (
 type Config struct {
 	Every  time.Duration `yaml:"every"`
 	Notify []Route       `yaml:"notify"`
+	// ConsoleURL is where people open the console. With it, each notice has a link.
+	ConsoleURL string `yaml:"console_url"`
 	// Rules changes the defaults of built-in rules, by name.
 	Rules  map[string]Tuning `yaml:"rules"`
 	Custom map[string]Custom `yaml:"custom"`
@@ -32,11 +34,16 @@ func (c *Config) Defaults() { c.Every = 30 * time.Second }
 
 var ruleName = regexp.MustCompile(`^[a-zA-Z][\w-]{0,63}$`)
 
+var consoleAddress = regexp.MustCompile(`^https?://[^\s/?#@<>|]+(/[^\s?#<>|]*)?$`)
+
 // Validate implements the setting package's hook.
 func (c *Config) Validate() error {
 	var errs []error
 	if c.Every < 100*time.Millisecond || c.Every > time.Hour {
 		errs = append(errs, setting.Invalid("every", "must be from 100ms to 1h"))
+	}
+	if c.ConsoleURL != "" && !consoleAddress.MatchString(c.ConsoleURL) {
+		errs = append(errs, setting.Invalid("console_url", "write the address at which people open the console, such as https://hookline.example.com, with no login, ? or #"))
 	}
 	var names []string
 	for _, r := range builtIn {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -78,6 +79,9 @@ func (ev *evaluator) notify(ctx context.Context, n *notifier, alerts []*storedAl
 
 // send lets a request finish at a shutdown, or the next owner would repeat a notice that arrived.
 func (ev *evaluator) send(ctx context.Context, n *notifier, notice Alert) error {
+	if ev.consoleURL != "" {
+		notice.URL = strings.TrimRight(ev.consoleURL, "/") + "/" + notice.Page
+	}
 	for try := 1; ; try++ {
 		err := n.post(context.WithoutCancel(ctx), notice)
 		answer, answered := errors.AsType[statusError](err)

@@ -59,6 +59,20 @@ func (ev *evaluator) evaluate(ctx context.Context, now time.Time) (changed []*st
 	return append(changed, ev.endDisabled(now)...)
 }
 
+// saveReworded stores the alerts whose text has changed, for the console. That sends no notice.
+func (ev *evaluator) saveReworded(ctx context.Context) error {
+	for _, e := range ev.alerts {
+		if !e.reworded {
+			continue
+		}
+		if err := ev.save(ctx, e, false); err != nil {
+			return err
+		}
+		e.reworded = false
+	}
+	return nil
+}
+
 // endDisabled resolves the alerts of the rules that have left the config, and returns them.
 func (ev *evaluator) endDisabled(now time.Time) (changed []*storedAlert) {
 	for _, e := range ev.inOrder() {

@@ -138,12 +138,16 @@ func slackMessage(alert Alert) ([]byte, error) {
 	if alert.Status == Resolved {
 		text = fmt.Sprintf("[%s] RESOLVED %s after %s. It was: %s", alert.Installation, alert.Rule, shortDuration(alert.ResolvedAt.Sub(alert.StartedAt)), alert.Summary)
 	}
+	text = slackEscaper.Replace(text)
+	if alert.URL != "" {
+		text += "\n<" + slackEscaper.Replace(alert.URL) + ">"
+	}
 	return json.Marshal(struct {
 		Text        string `json:"text"`
 		Markdown    bool   `json:"mrkdwn"`
 		UnfurlLinks bool   `json:"unfurl_links"`
 		UnfurlMedia bool   `json:"unfurl_media"`
-	}{Text: slackEscaper.Replace(text)})
+	}{Text: text})
 }
 
 func (p *PagerDuty) event(alert Alert) ([]byte, error) {
@@ -155,14 +159,22 @@ func (p *PagerDuty) event(alert Alert) ([]byte, error) {
 		Class     string    `json:"class"`
 		Details   Alert     `json:"custom_details"`
 	}
+	type pageLink struct {
+		Href string `json:"href"`
+		Text string `json:"text"`
+	}
 	event := struct {
-		RoutingKey string   `json:"routing_key"`
-		Action     string   `json:"event_action"`
-		DedupKey   string   `json:"dedup_key"`
-		Payload    *payload `json:"payload,omitempty"`
+		RoutingKey string     `json:"routing_key"`
+		Action     string     `json:"event_action"`
+		DedupKey   string     `json:"dedup_key"`
+		Payload    *payload   `json:"payload,omitempty"`
+		Links      []pageLink `json:"links,omitempty"`
 	}{RoutingKey: p.RoutingKey.Reveal(), Action: "resolve", DedupKey: alert.ID}
 	if alert.Status == Firing {
 		event.Action, event.Payload = "trigger", &payload{alert.Summary, alert.Installation, alert.Severity, alert.StartedAt, alert.Rule, alert}
+		if alert.URL != "" {
+			event.Links = []pageLink{{alert.URL, "Open in the hookline console"}}
+		}
 	}
 	return json.Marshal(event)
 }
@@ -186,5 +198,6 @@ func alertmanagerAlerts(alert Alert) ([]byte, error) {
 		Annotations map[string]string `json:"annotations"`
 		StartsAt    time.Time         `json:"startsAt"`
 		EndsAt      time.Time         `json:"endsAt"`
-	}{{labels, map[string]string{"summary": alert.Summary}, alert.StartedAt, ends}})
+		URL         string            `json:"generatorURL,omitempty"`
+	}{{labels, map[string]string{"summary": alert.Summary}, alert.StartedAt, ends, alert.URL}})
 }

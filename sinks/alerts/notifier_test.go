@@ -45,7 +45,7 @@ func TestEachNotifierGetsItsOwnFormatAndOnlyItsRoutes(t *testing.T) {
 	}
 	w, now := a.newEvaluator(map[string]*storedAlert{}, saveNothing), time.Now()
 	r, _ := a.rule("lag")
-	alert := w.observe(r, []finding{{Subject{Processor: "app"}, "<!channel> & more"}}, now)[0]
+	alert := w.observe(r, []finding{{Subject: Subject{Processor: "app"}, summary: "<!channel> & more"}}, now)[0]
 	for range 2 {
 		harness.Must(t, w.deliver(t.Context(), now))
 		w.observe(r, nil, now.Add(time.Minute))

@@ -14,9 +14,10 @@ type settings struct {
 	// SourceNames leads to the cursor of a source that was renamed.
 	SourceNames schemas.SourceNames
 
-	every     time.Duration
-	rules     []rule
-	notifiers []*notifier
+	every      time.Duration
+	rules      []rule
+	notifiers  []*notifier
+	consoleURL string
 	// deadlines has each configured source, with how long its provider waits for an answer.
 	deadlines  map[string]time.Duration
 	processors StatusReader
@@ -27,7 +28,7 @@ type settings struct {
 func newSettings(cfg Config, deadlines map[string]time.Duration, processors StatusReader) *settings {
 	return &settings{
 		every: cfg.Every, rules: enabledRules(cfg), notifiers: newNotifiers(cfg.Notify), deadlines: deadlines, processors: processors,
-		replaced: make(chan struct{}),
+		consoleURL: cfg.ConsoleURL, replaced: make(chan struct{}),
 	}
 }
 

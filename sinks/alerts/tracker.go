@@ -30,8 +30,12 @@ type Alert struct {
 	Status   Status   `json:"status"`
 	Severity Severity `json:"severity"`
 	Subject
-	// Summary is as of when the alert fired.
-	Summary    string    `json:"summary"`
+	// Summary and Page are as of the last round that saw the fault.
+	Summary string `json:"summary"`
+	// Page is where the console shows the fault, such as #/dead-letters?processor=crm.
+	Page string `json:"page,omitempty"`
+	// URL is the whole address of Page. A notice has it if alerts.console_url is set.
+	URL        string    `json:"url,omitempty"`
 	StartedAt  time.Time `json:"started_at"`
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	// Installation is the topic prefix, which tells apart pipelines that notify one place.
@@ -46,6 +50,8 @@ type storedAlert struct {
 	Alert
 	// Notified is the last status that each notifier has accepted, by the notifier's ID.
 	Notified map[string]Status `json:"told,omitempty"`
+	// reworded is set while the stored summary or page is out of date.
+	reworded bool
 }
 
 // ListFiring returns the alerts that are firing, oldest first.
@@ -117,6 +123,7 @@ func (tr *tracker) observe(r rule, found []finding, now time.Time) (changed []*s
 		seen[f.Subject] = true
 		if e := firing[f.Subject]; e != nil {
 			delete(tr.missed, e.ID)
+			e.reword(summaryOf(f), r.pageFor(f, now))
 			continue
 		}
 		at := condition{r.name, f.Subject}
@@ -166,17 +173,27 @@ func (tr *tracker) inhibit(r rule, subject Subject, now time.Time) {
 	tr.inhibitedUntil[condition{r.name, subject}] = now.Add(max(r.Window, minInhibition) + time.Minute) // a window includes the whole of its first minute
 }
 
-func (tr *tracker) open(r rule, f finding, now time.Time) *storedAlert {
-	// A summary can quote an event's type, and goes to terminals and chat.
+// summaryOf makes a finding's text safe for terminals and chat, since it can quote an event's type.
+func summaryOf(f finding) string {
 	summary := []rune(strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c) {
 			return ' '
 		}
 		return c
 	}, f.summary))
+	return string(summary[:min(len(summary), maxSummaryRunes)])
+}
+
+func (e *storedAlert) reword(summary, page string) {
+	if summary != e.Summary || page != e.Page {
+		e.Summary, e.Page, e.reworded = summary, page, true
+	}
+}
+
+func (tr *tracker) open(r rule, f finding, now time.Time) *storedAlert {
 	e := &storedAlert{Alert: Alert{
 		ID:   schemas.HashOf(tr.installation, r.name, f.Source, f.Processor, f.Key, strconv.FormatInt(now.UnixNano(), 10)).String(),
-		Rule: r.name, Status: Firing, Severity: r.Severity, Subject: f.Subject, Summary: string(summary[:min(len(summary), maxSummaryRunes)]),
+		Rule: r.name, Status: Firing, Severity: r.Severity, Subject: f.Subject, Summary: summaryOf(f), Page: r.pageFor(f, now),
 		StartedAt: now.UTC(), Installation: tr.installation,
 	}}
 	tr.alerts[e.ID] = e

@@ -32,7 +32,7 @@ func TestOneFaultMakesFewAlerts(t *testing.T) {
 	b, now := newTracker("test", map[string]*storedAlert{}), time.Now()
 	cause := rule{name: "cause", Tuning: Tuning{}.over(Tuning{})}
 	effect := rule{name: "effect", Tuning: cause.Tuning, causes: []string{"cause"}}
-	a, other := finding{Subject{Processor: "a"}, "\x1b[2Ja"}, finding{Subject: Subject{Processor: "b"}}
+	a, other := finding{Subject: Subject{Processor: "a"}, summary: "\x1b[2Ja"}, finding{Subject: Subject{Processor: "b"}}
 	if fired := b.observe(cause, []finding{a}, now); fired[0].Summary != " [2Ja" {
 		t.Errorf("the summary is %q", fired[0].Summary)
 	}
