@@ -24,7 +24,9 @@ type Cursor struct {
 	Through time.Time `json:"through,omitzero"`
 	// Keeps is how long the provider lists an event, or zero for ever.
 	Keeps time.Duration `json:"keeps,omitempty"`
-	// RanAt is when the last scheduled run ended, and Due when the next should begin.
+	// FinishedAt is when the last run ended, whoever asked for it.
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	// RanAt is when the schedule last ran, even with nothing to do, and Due when it next should.
 	RanAt time.Time `json:"ran_at,omitzero"`
 	Due   time.Time `json:"due,omitzero"`
 	// Reads is the fewest requests that a run makes of Stripe, whose allowance sets the interval.
@@ -39,6 +41,28 @@ type Cursor struct {
 	Subscriptions []string `json:"subscriptions,omitempty"`
 	Deleted       []string `json:"deleted,omitempty"`
 }
+
+// ControlRunUnderWay keys end in a source's first name, a tenant and an operator, with slashes between, and hold a [RunUnderWay].
+const ControlRunUnderWay = "reconciling/"
+
+// RunUnderWayLife is how long a [RunUnderWay] counts unless it is written again, so that a killed run does not go on showing.
+const RunUnderWayLife = 30 * time.Second
+
+// RunUnderWay is a run of the reconciler that has not ended, or all the scheduled runs of a source's tenants.
+type RunUnderWay struct {
+	// At is when this was written.
+	At     time.Time `json:"at"`
+	Source string    `json:"source"`
+	// Tenant, Actor and StartedAt are as in [ReconcileRun], for one run.
+	Tenant    string    `json:"tenant,omitempty"`
+	Actor     string    `json:"actor,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	// Tenants counts the runs, if this stands for those of a source's tenants.
+	Tenants int `json:"tenants,omitempty"`
+}
+
+// Expired reports whether the run's process has stopped telling of it.
+func (r *RunUnderWay) Expired(now time.Time) bool { return now.Sub(r.At) > RunUnderWayLife }
 
 // Reconciles has one partition and holds one [ReconcileRun] per record, as JSON.
 func (t Topics) Reconciles() string { return string(t) + ".reconciles" }

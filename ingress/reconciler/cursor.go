@@ -61,6 +61,7 @@ func (s *Source) idle(ctx context.Context) error {
 
 // updateCursor records a run's result in the cursor. Only a successful run that left nothing out advances it.
 func (r *run) updateCursor(cursor *schemas.Cursor) {
+	cursor.FinishedAt = r.FinishedAt
 	if cursor.Start.IsZero() {
 		cursor.Start = r.Start
 	}

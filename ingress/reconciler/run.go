@@ -118,6 +118,8 @@ func (s *Source) Run(ctx context.Context, request Request) (Result, error) {
 	if err := r.setWindow(ctx, cursor); err != nil {
 		return Result{}, err
 	}
+	stopAnnouncing := r.announce(ctx)
+	defer stopAnnouncing()
 	failure := r.read(ctx)
 	if ctx.Err() != nil {
 		return r.Result, ctx.Err()

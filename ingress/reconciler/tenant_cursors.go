@@ -97,6 +97,7 @@ func (c *tenantCursors) summary(now time.Time) schemas.Cursor {
 	for tenant, one := range c.byTenant {
 		all.Through, all.Due = earlier(all.Through, later(one.Start, one.Through)), earlier(all.Due, one.Due)
 		all.RanAt, all.Keeps = later(all.RanAt, one.RanAt), max(all.Keeps, one.Keeps)
+		all.FinishedAt = later(all.FinishedAt, one.FinishedAt)
 		if one.Failures > 0 {
 			failing++
 		}

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -84,6 +85,8 @@ type tenantSchedule struct {
 	finished chan string
 
 	erasures erasure.Log
+	// underWay counts the runs, for readers outside the schedule's goroutine.
+	underWay atomic.Int64
 }
 
 // own reconciles the tenants until ctx ends, or Kafka fails.
@@ -102,6 +105,8 @@ func (s *tenantJob) own(ctx context.Context) error {
 		tenantJob: s, cursors: cursors, due: map[string]time.Time{}, running: map[string]bool{},
 		slots: make(chan struct{}, concurrentTenants), finished: make(chan string, maxRuns),
 	}
+	stopAnnouncing := schedule.announce(ctx)
+	defer stopAnnouncing()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return schedule.summarize(ctx) })
 	group.Go(func() error {
@@ -170,6 +175,8 @@ func (s *tenantSchedule) startDue(ctx context.Context, group *errgroup.Group) {
 		s.running[name] = true
 		group.Go(func() error {
 			defer func() { s.finished <- name }()
+			s.underWay.Add(1)
+			defer s.underWay.Add(-1)
 			release := sync.OnceFunc(func() { <-s.slots })
 			defer release()
 			defer time.AfterFunc(slotTime, release).Stop()
