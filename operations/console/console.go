@@ -41,6 +41,8 @@ type Pipeline struct {
 	Processors  map[string]spec.Config
 	// SourceConfigs has no secrets.
 	SourceConfigs providers.Section
+	// Reconciled names the sources that have a reconcile section.
+	Reconciled []string
 	// Tenants has the sources that have tenants.
 	Tenants tenancy.Sources
 	// Redact hides in what comes from Kafka all that the sink keeps out of ClickHouse.
@@ -60,6 +62,7 @@ type Console struct {
 	deadLetters   *deadletters.Queue
 	waitingEvents *waiting.Queue
 	history       analytics.History
+	unread        unreadCounter
 	api           huma.API
 	// users counts the requests in progress.
 	users sync.WaitGroup
@@ -91,6 +94,7 @@ func newConsole(cfg Config, pipeline Pipeline) *Console {
 	c.routeOverview()
 	c.routeCoverage()
 	c.routeEvents()
+	c.routePayload()
 	c.routeLetters()
 	c.routeWaiting()
 	c.routeRecords()

@@ -174,7 +174,7 @@ func TestAChartsStepShowsItsWorstSample(t *testing.T) {
 	for i, lag := range []float64{1, 9, 2, 3} {
 		p.add(Sample{At: began.Add(time.Duration(i) * 25 * time.Second), LagSeconds: lag})
 	}
-	if steps := p.steps(began, time.Minute); len(p.samples) != 4 || len(steps) != 2 || steps[0].LagSeconds != 9 || steps[1].LagSeconds != 3 {
+	if steps := p.steps(nil, began, time.Minute); len(p.samples) != 4 || len(steps) != 2 || steps[0].LagSeconds != 9 || steps[1].LagSeconds != 3 {
 		t.Errorf("got %v from %v", steps, p.samples)
 	}
 }

@@ -41,11 +41,15 @@ func (*server) Ready() error { return nil }
 // Run samples what only Kafka knows, for the charts, until ctx ends.
 func (s *server) Run(ctx context.Context) error {
 	defer s.use(func(c *Console) {
+		c.saveSamples(context.WithoutCancel(ctx))
 		c.close()
-		_ = c.pipeline.DB.Close() // nothing is written through it
+		_ = c.pipeline.DB.Close() // every write has been answered
 	})
 	for {
-		s.use(func(c *Console) { _, _ = c.snapshot(ctx) }) // a failure is a gap in the charts
+		s.use(func(c *Console) {
+			_, _ = c.snapshot(ctx) // a failure is a gap in the charts
+			c.saveSamples(ctx)
+		})
 		if !retry.Sleep(ctx, sampleEvery) {
 			return nil
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/hookline/hookline/operations/tenancy"
 	"github.com/hookline/hookline/processors/spec"
 	"github.com/hookline/hookline/providers"
+	"github.com/hookline/hookline/providers/api"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
@@ -61,5 +62,6 @@ func readConfig(config role.Config) (Config, Pipeline, error) {
 	redactor, err := clickhouse.NewRedactor(cfg.ClickHouse, sources)
 	return cfg.Admin, Pipeline{
 		Sources: cfg.Sources.Names(), SourceNames: config.SourceNames, SourceConfigs: cfg.Sources, Processors: cfg.Processors, Redact: redactor, Privacy: privacy,
+		Reconciled: api.Reconciled(config.File),
 	}, err
 }

@@ -33,3 +33,5 @@ ALTER TABLE changes {{.OnCluster}} MODIFY TTL toDate(at) + {{.RollupDays}} + 1;
 ALTER TABLE sink_gaps {{.OnCluster}} MODIFY TTL toDate(at) + {{.RollupDays}} + 1;
 
 ALTER TABLE reconcile_runs {{.OnCluster}} MODIFY TTL toDate(started_at) + {{.RollupDays}} + 1;
+
+ALTER TABLE status_samples {{.OnCluster}} MODIFY TTL toDate(at) + {{.RollupDays}} + 1;

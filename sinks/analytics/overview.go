@@ -21,7 +21,7 @@ type Load struct {
 // TypeLoad is the calls of one processor for one type of event.
 type TypeLoad struct {
 	Processor   string   `ch:"processor" json:"processor"`
-	Source      string   `ch:"source" json:"source"`
+	Source      string   `ch:"current_source" json:"source"`
 	EventType   string   `ch:"event_type" json:"event_type"`
 	Calls       uint64   `ch:"calls" json:"calls"`
 	FailedCalls uint64   `ch:"failed_calls" json:"failed_calls"`
@@ -31,7 +31,7 @@ type TypeLoad struct {
 
 // SourceLoad is the requests to one source.
 type SourceLoad struct {
-	Source      string   `ch:"source" json:"source"`
+	Source      string   `ch:"current_source" json:"source"`
 	Deliveries  uint64   `ch:"deliveries" json:"deliveries"`
 	Duplicates  uint64   `ch:"duplicates" json:"duplicates"`
 	Rejected    uint64   `ch:"rejected" json:"rejected"`
@@ -41,26 +41,34 @@ type SourceLoad struct {
 
 // Traffic is a period's numbers.
 type Traffic struct {
-	Total   Load         `json:"total"`
-	Steps   []Load       `json:"steps" doc:"Oldest first, with no gaps. The last is still filling"`
-	Sources []SourceLoad `json:"sources"`
-	Types   []TypeLoad   `json:"types" doc:"The ten with the most failed calls, and then the most calls"`
+	Total        Load         `json:"total"`
+	Steps        []Load       `json:"steps" doc:"Oldest first, with no gaps. The last is still filling"`
+	Sources      []SourceLoad `json:"sources" doc:"Each under its current name. They add up to the total"`
+	UnknownPaths uint64       `json:"unknown_paths" doc:"Requests to a path that no source has. Nothing else here counts them"`
+	Types        []TypeLoad   `json:"types" doc:"The hundred with the most failed calls, and then the most calls"`
+	MoreTypes    uint64       `json:"more_types" doc:"How many rows types leaves out"`
 }
+
+const mostTypes = 100
 
 // maxRawRows is what a chart may read to be finer than the rollups' minute: about 30 ms of work.
 const maxRawRows = 1_000_000
 
 // Traffic sums up the time since a whole minute. A step below a minute becomes a minute if there is much traffic.
-// A long period is read fastest from a whole hour until now, in steps that are multiples of five minutes.
+// A long period is read fastest from a multiple of five minutes until now, in steps that are such multiples too.
 func (h History) Traffic(ctx context.Context, since, until time.Time, step time.Duration) (Traffic, error) {
 	var t Traffic
 	key, period, typesPeriod := "minute", minutes(since, until), minutes(since, until)
-	if step%(5*time.Minute) == 0 && since.Equal(since.Truncate(time.Hour)) {
+	fromWholeHour := since.Equal(since.Truncate(time.Hour))
+	if step%(5*time.Minute) == 0 && since.Equal(since.Truncate(5*time.Minute)) {
 		key = fiveMinutes
-		if step%time.Hour == 0 {
+		if step%time.Hour == 0 && fromWholeHour {
 			key = wholeHours
 		}
-		period, typesPeriod = spans(key, since, until), spans(wholeHours, since, until)
+		period = spans(key, since, until)
+		if fromWholeHour {
+			typesPeriod = spans(wholeHours, since, until)
+		}
 	}
 	requests := joined(" ", sql(`sum(deliveries) AS n, sum(failed) AS bad, `+p95("answer_ms")+` FROM deliveries_rollup`), where(period, sql("source != ''")))
 	calls := joined(" ", sql(`sum(calls) AS n, sum(failed_calls) AS bad, `+p95("handler_ms")+` FROM attempts_rollup`), where(period))
@@ -96,18 +104,52 @@ func (h History) Traffic(ctx context.Context, since, until time.Time, step time.
 		return err
 	})
 	group.Go(func() (err error) {
-		t.Sources, err = selectAll[SourceLoad](ctx, h, sql(`SELECT source, sum(r.deliveries) AS deliveries, sum(r.duplicates) AS duplicates, sum(r.rejected) AS rejected,
-			sum(r.unavailable) AS unavailable, `+p95("answer_ms")+` FROM deliveries_rollup AS r`), where(period, sql("source != ''")), sql("GROUP BY source ORDER BY source"))
+		t.Sources, t.UnknownPaths, err = h.sourceLoads(ctx, period)
 		return err
 	})
 	group.Go(func() (err error) {
-		t.Types, err = selectAll[TypeLoad](ctx, h, sql(`SELECT processor, source, event_type, sum(r.calls) AS calls, sum(r.failed_calls) AS failed_calls,
-			sum(r.dead) AS dead, `+p95("handler_ms")+` FROM attempts_rollup AS r`), where(typesPeriod),
-			sql("GROUP BY processor, source, event_type HAVING calls > 0 ORDER BY failed_calls DESC, calls DESC, event_type LIMIT 10"))
+		t.Types, t.MoreTypes, err = h.typeLoads(ctx, typesPeriod)
 		return err
 	})
 	err := group.Wait()
 	return t, err
+}
+
+// currentSource is a row's source under the name that it has now.
+func (h History) currentSource() clause {
+	// ClickHouse cannot tell the type of an empty array, so both start with a name that stands for itself.
+	earlier, current := []string{""}, []string{""}
+	for name := range h.Sources {
+		if now := h.Sources.Current(name); now != name {
+			earlier, current = append(earlier, name), append(current, now)
+		}
+	}
+	return sql("transform(toString(source), ?, ?, toString(source)) AS current_source", earlier, current)
+}
+
+func (h History) sourceLoads(ctx context.Context, period clause) (sources []SourceLoad, unknownPaths uint64, err error) {
+	sources, err = selectAll[SourceLoad](ctx, h, sql("SELECT"), h.currentSource(), sql(`, sum(r.deliveries) AS deliveries, sum(r.duplicates) AS duplicates,
+		sum(r.rejected) AS rejected, sum(r.unavailable) AS unavailable, `+p95("answer_ms")+` FROM deliveries_rollup AS r`), where(period),
+		sql("GROUP BY current_source ORDER BY current_source"))
+	if len(sources) > 0 && sources[0].Source == "" {
+		return sources[1:], sources[0].Deliveries, nil
+	}
+	return sources, 0, err
+}
+
+func (h History) typeLoads(ctx context.Context, period clause) (types []TypeLoad, more uint64, err error) {
+	rows, err := selectAll[struct {
+		TypeLoad
+		All uint64 `ch:"all_rows"`
+	}](ctx, h, sql("SELECT processor,"), h.currentSource(), sql(`, event_type, sum(r.calls) AS calls, sum(r.failed_calls) AS failed_calls,
+		sum(r.dead) AS dead, `+p95("handler_ms")+`, count() OVER () AS all_rows FROM attempts_rollup AS r`), where(period),
+		sql(`GROUP BY processor, current_source, event_type HAVING calls > 0
+			ORDER BY failed_calls DESC, calls DESC, event_type, current_source, processor LIMIT ?`, mostTypes))
+	types = []TypeLoad{}
+	for _, row := range rows {
+		types, more = append(types, row.TypeLoad), row.All-uint64(len(rows))
+	}
+	return types, more, err
 }
 
 func p95(state string) string {

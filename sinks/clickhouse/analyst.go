@@ -44,7 +44,7 @@ func (db *DB) AnalystGrants(ctx context.Context) ([]string, error) {
 
 // analystObjects leaves out the sink's own tables, and whatever else shares the database.
 var analystObjects = []string{
-	"deliveries", "events", "attempts", "dead_letters", "dead_letter_versions", "changes", "reconcile_runs", "sink_gaps",
+	"deliveries", "events", "attempts", "dead_letters", "dead_letter_versions", "changes", "reconcile_runs", "sink_gaps", "status_samples",
 	"deliveries_rollup", "events_rollup", "attempts_rollup", "tenant_deliveries_rollup", "tenant_attempts_rollup", "tenant_health",
 	"deliveries_per_minute", "events_per_minute", "attempts_per_minute",
 	"source_summary", "source_type_summary", "processor_summary", "processor_source_summary", "processor_type_summary",
