@@ -1,5 +1,6 @@
 import {h, svg} from './dom.js';
 import {tick, time} from './format.js';
+import {keep} from './patch.js';
 
 /** ceiling is the next round number whose half is round too. */
 function ceiling(n) {
@@ -21,6 +22,11 @@ function runs(points, value, longestGap) {
   return all;
 }
 
+/** spansDays is true of a period in which a time of day needs its date. */
+export const spansDays = ({since, until}) => Date.parse(until) - Date.parse(since) > 22 * 3600_000;
+
+const cursorOf = event => event.currentTarget.querySelector('.cursor');
+
 /**
  * chart draws series of {name, tone, value(point)} over a period. The pointer or the arrow keys read off a point.
  * The axis reaches at least to floor, so that noise stays small.
@@ -33,11 +39,11 @@ export function chart({label, since, until, points, series, format, floor, stepp
   const y = value => (100 - 100 * value / top).toFixed(2);
   const path = run => run.map(([at, value], i) => i && stepped ? `H${x(at)}V${y(value)}` : `${i ? 'L' : 'M'}${x(at)} ${y(value)}`).join('') + 'h0';
 
-  const cursor = h('.cursor', {hidden: true, 'aria-live': 'polite'});
-  let shown = points.length;
-  function show(index) {
-    const point = points[shown = Math.max(0, Math.min(points.length - 1, index))];
+  function show(cursor, index) {
+    const shown = Math.max(0, Math.min(points.length - 1, index));
+    const point = points[shown];
     if (!point) return;
+    cursor.dataset.shown = shown;
     const at = Date.parse(point.at);
     const near = marks.filter(mark => Math.abs(Date.parse(mark.at) - at) < span / 80).slice(0, 3);
     cursor.hidden = false;
@@ -46,16 +52,19 @@ export function chart({label, since, until, points, series, format, floor, stepp
       series.map(s => h('div', h(`i.dot.${s.tone}`), s.name, h('b', format(s.value(point))))),
       near.map(mark => h('small', `${mark.kind.replace('_', ' ')} ${mark.processor || mark.source}`))));
   }
-  const hide = () => { cursor.hidden = true; };
+  const hide = event => { cursorOf(event).hidden = true; };
   const plot = h('.plot', {
     tabindex: 0, role: 'group', 'aria-label': `${label}: use the arrow keys to read the chart`, onpointerleave: hide, onblur: hide,
     onpointermove(event) {
-      const at = from + span * (event.clientX - plot.getBoundingClientRect().left) / plot.clientWidth;
+      const {left, width} = event.currentTarget.getBoundingClientRect();
+      const at = from + span * (event.clientX - left) / width;
       const distances = points.map(point => Math.abs(Date.parse(point.at) - at));
-      show(distances.indexOf(Math.min(...distances)));
+      show(cursorOf(event), distances.indexOf(Math.min(...distances)));
     },
-    onkeydown({key}) {
-      if (key === 'ArrowLeft' || key === 'ArrowRight') show(shown + (key === 'ArrowLeft' ? -1 : 1));
+    onkeydown(event) {
+      const move = {ArrowLeft: -1, ArrowRight: 1}[event.key];
+      const cursor = cursorOf(event);
+      if (move) show(cursor, Number(cursor.dataset.shown ?? points.length) + move);
     },
   }, svg('svg', {viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true'},
     svg('path', {class: 'grid', d: 'M0 0H100M0 50H100M0 100H100'}),
@@ -63,9 +72,9 @@ export function chart({label, since, until, points, series, format, floor, stepp
     series.map((s, i) => svg('g', {class: s.tone}, lines[i].map(run => [
       i === 0 && svg('path', {class: 'area', d: `${path(run)}V100H${x(run[0][0])}Z`}),
       svg('path', {class: 'line', d: path(run)}),
-    ]))).reverse()), cursor);
+    ]))).reverse()), keep(h('.cursor', {hidden: true, 'aria-live': 'polite'}), label));
 
   return h('.chart',
     h('.axis.y', {'aria-hidden': 'true'}, [top, top / 2, 0].map(value => h('span', value ? format(value) : '0'))), plot,
-    h('.axis.x', {'aria-hidden': 'true'}, [0, 0.5, 1].map(part => h('span', tick(from + part * span, span > 2e7 * 4)))));
+    h('.axis.x', {'aria-hidden': 'true'}, [0, 0.5, 1].map(part => h('span', tick(from + part * span, spansDays({since, until}))))));
 }

@@ -1,3 +1,5 @@
+import {listen} from './patch.js';
+
 // Every node is made here, and text only ever becomes a text node.
 
 // Control characters and those that reorder text are shown as escapes, so that no ID can pass for another.
@@ -8,7 +10,7 @@ function fill(node, rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (value === false || value == null) continue;
-    if (name.startsWith('on')) node.addEventListener(name.slice(2), value);
+    if (name.startsWith('on')) listen(node, name.slice(2), value);
     else if (name === 'style') Object.assign(node.style, value);
     else node.setAttribute(name, value === true ? '' : value);
   }

@@ -2,8 +2,8 @@ import {get, post, who} from './api.js';
 import {h, icon, to} from './dom.js';
 import {bytes, millis, plural, sentence, time} from './format.js';
 import {discard, replayOne} from './letters.js';
-import {payload} from './payload.js';
-import {act, ask, badge, button, card, checkbox, empty, field, header, missing, notice, select, tone} from './ui.js';
+import {payloadCard} from './payload.js';
+import {act, ask, badge, card, checkbox, empty, field, header, missing, notice, select, tone} from './ui.js';
 
 export const event = {
   title: q => q.tenant ? `${q.id} (${q.tenant})` : q.id,
@@ -63,18 +63,16 @@ function advice(page) {
   ];
 }
 
-function content({content: c, truncated}) {
+function content(page) {
+  const c = page.content;
+  if (who.role === 'viewer') return card('Payload', null, empty('info', 'Hidden', 'The role viewer does not see payloads.'));
   const absent = {
     none: 'The config keeps this payload out of ClickHouse and the console.',
     erased: 'It was erased.',
     expired: 'It is older than clickhouse.retention.payloads.',
   }[c.kept];
   if (absent) return card('Payload', null, empty('info', 'Not kept', absent));
-  return card('Payload', [
-    c.kept === 'redacted' && badge('redacted', 'Secret fields are hidden here. Handlers and replays get the whole event.'),
-    truncated && badge('first 1 MiB', 'hookline events show prints all of it'),
-    navigator.clipboard && button('small', 'Copy', () => navigator.clipboard.writeText(c.payload).then(() => 'Copied the payload.')),
-  ], payload(c.payload), c.headers && h('h2.sub', 'Headers'), c.headers && h('pre.headers', c.headers));
+  return payloadCard(page, c.kept === 'redacted' && badge('redacted', 'Secret fields are hidden here. Handlers and replays get the whole event.'));
 }
 
 function history({deliveries, copies, attempts, dead_letters: letters}) {

@@ -1,6 +1,6 @@
 import {get} from './api.js';
 import {h, to} from './dom.js';
-import {millis, number, time} from './format.js';
+import {millis, number, plural, time} from './format.js';
 import {pager} from './pager.js';
 import {badge, card, empty, header, missing, notice, prose, table} from './ui.js';
 
@@ -31,13 +31,30 @@ export const activity = {
 
 const moment = at => at ? time(at) : h('span.muted', 'not yet');
 
+function nextRun({scheduled, running, due}) {
+  if (running.length) return running.map(runUnderWay);
+  if (!scheduled) return h('span.muted', 'not scheduled');
+  if (!due) return h('span.muted', 'when a reconciler starts');
+  return Date.parse(due) < Date.now() ? ['due since ', time(due)] : time(due);
+}
+
+const runUnderWay = ({tenant, tenants, actor, started_at: since}) => h('div', badge('running'), ' ', tenants ? `for ${plural(tenants, 'tenant')}`
+  : [tenant && `for ${tenant} `, 'since ', time(since), actor && `, by ${actor}`]);
+
+function noRuns(sources) {
+  if (sources.some(s => s.running.length)) return empty('reconcile', 'A run is under way', 'It is listed here when it ends.');
+  if (sources.some(s => s.last_run)) return empty('reconcile', 'No runs are stored', 'The sink has yet to store the last run, or it has expired.');
+  if (sources.some(s => s.scheduled)) return empty('reconcile', 'No runs yet', 'A source’s first run follows its first webhook.');
+  return empty('reconcile', 'No runs yet', 'Give a source its ', h('code', 'api'), ' and ', h('code', 'reconcile'),
+    ' keys, and missed events come back by themselves. ', h('code', 'hookline reconcile SOURCE'), ' runs one now.');
+}
+
 export const reconciles = {
   title: () => 'Reconciles',
   every: 5000,
   head: () => header('Reconciles', 'Each run compares a provider’s API with what arrived, and recovers what did not.'),
   load: () => get('reconciles'),
-  draw({cursors = {}, runs, missing: why}) {
-    const sources = Object.entries(cursors).map(([source, cursor]) => ({source, ...cursor}));
+  draw({sources, runs, missing: why}) {
     return [
       missing(why, 'how far each source has got is missing', 'the runs are missing'),
       sources.map(s => [
@@ -47,8 +64,8 @@ export const reconciles = {
       sources.length > 0 && card('Sources', null, table(sources,
         ['Source', s => h('b', s.source), 'wide'],
         ['Reconciled through', s => moment(s.through), 'number'],
-        ['Last run', s => moment(s.ran_at), 'number'],
-        ['Next run', s => moment(s.due), 'number'])),
+        ['Last run', s => moment(s.last_run), 'number'],
+        ['Next run', nextRun, 'number'])),
       !why.clickhouse && card('Runs', null, runs.length ? table(runs,
         ['Started', r => time(r.started_at), 'muted'],
         ['Source', r => [r.source, r.tenant && h('span.muted', ' / ', r.tenant)]],
@@ -60,8 +77,7 @@ export const reconciles = {
         ['Lost', r => h(r.lost ? 'b.count.bad' : 'span.muted', number(r.lost)), 'number'],
         ['Took', r => millis(Date.parse(r.finished_at) - Date.parse(r.started_at)), 'number'],
         ['By', r => r.actor || h('span.muted', 'schedule')],
-      ) : empty('reconcile', 'No runs yet', 'Give a source its ', h('code', 'api'), ' and ', h('code', 'reconcile'),
-        ' keys, and missed events come back by themselves. ', h('code', 'hookline reconcile SOURCE'), ' runs one now.')),
+      ) : noRuns(sources)),
     ];
   },
 };

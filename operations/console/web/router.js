@@ -3,10 +3,12 @@ import {event} from './event.js';
 import {events, object} from './events.js';
 import {letters} from './letters.js';
 import {overview} from './overview.js';
+import {patch} from './patch.js';
 import {quarantine} from './quarantine.js';
 import {activity, reconciles} from './records.js';
 import {tenants} from './tenants.js';
 import {card, empty, notice, prose} from './ui.js';
+import {currentVisit, placeIn, returnTo} from './visits.js';
 import {waiting} from './waiting.js';
 
 // A page has a title, a head that is drawn once, and a body that is loaded and drawn again every so often.
@@ -14,7 +16,7 @@ const pages = new Map(Object.entries({'': overview, events, event, object, waiti
 
 const identify = node => [node.tagName, node.getAttribute('href'), node.ariaLabel ?? node.name].join();
 
-/** replace keeps the keyboard's place, and reports whether it could. */
+/** replace shows another page. It keeps the keyboard on a control that both pages have, and reports whether it could. */
 function replace(parent, children) {
   const controls = () => [...parent.querySelectorAll('a, button, input, select, [tabindex]')];
   const was = document.activeElement;
@@ -33,9 +35,9 @@ for (const end of ['pointerup', 'pointercancel', 'pointerleave']) addEventListen
 let touched = 0;
 for (const use of ['pointermove', 'keydown']) addEventListener(use, () => { touched = Date.now(); });
 
-/** busy is true while drawing again would take something from under the reader. A pointer that was left lying does not count. */
+/** busy is true while drawing again would move something from under the pointer. A pointer that was left lying does not count. */
 const busy = () => document.hidden || document.querySelector('dialog, [aria-busy]') || Date.now() - touched < 15000 &&
-  (pressed || !getSelection().isCollapsed || document.querySelector('.cursor:not([hidden]), .group td button:hover'));
+  (pressed || document.querySelector('.cursor:not([hidden]), .group td button:hover'));
 
 function failure(error) {
   const title = {404: 'Not found', 422: 'That cannot be searched for'}[error.status] ?? 'This cannot be shown now';
@@ -47,32 +49,39 @@ function failure(error) {
 export function route(main, signal) {
   const [name, search] = location.hash.replace(/^#\/?/, '').split(/\?(.*)/);
   const [page, q] = [pages.get(name) ?? overview, Object.fromEntries(new URLSearchParams(search))];
-  const [stale, body] = [h('.stack'), h('.stack', h('.loading', {role: 'progressbar', 'aria-label': 'Loading'}))];
+  const visit = currentVisit();
+  visit.stale ??= h('.stack');
+  visit.body ??= h('.stack', h('.loading', {role: 'progressbar', 'aria-label': 'Loading'}));
+  const {stale, body} = visit;
   document.title = `${page.title(q)} · hookline`;
   if (!replace(main, [page.head?.(q), stale, body])) main.focus({preventScroll: true});
-  scrollTo(0, 0);
+  if (visit.place) returnTo(visit.place);
+  else scrollTo(0, 0);
+  signal.addEventListener('abort', () => { visit.place = placeIn(main); });
 
-  let drawn, timer, turn = 0;
+  let timer, turn = 0;
   async function refresh(asked) {
     const mine = ++turn;
     clearTimeout(timer);
     const [data, error] = asked || !busy() ? await page.load(q).then(data => [data], error => [null, error]) : [];
     if (signal.aborted || mine !== turn) return;
-    if (error && drawn) {
-      stale.replaceChildren(notice('warn', 'This page is out of date, and keeps trying', prose(error.message)));
+    if (error && visit.drawn) {
+      patch(stale, h('div', notice('warn', 'This page is out of date, and keeps trying', prose(error.message))));
     } else if (error) {
-      replace(body, failure(error));
+      patch(body, h('div', failure(error)));
     } else if (data) {
       stale.replaceChildren();
-      if (JSON.stringify(data) !== drawn && (asked || !busy())) {
-        drawn = JSON.stringify(data);
-        replace(body, page.draw(data, q));
+      visit.outdated = false;
+      if (JSON.stringify(data) !== visit.drawn && (asked || !busy())) {
+        visit.drawn = JSON.stringify(data);
+        patch(body, h('div', page.draw(data, q)));
       }
     }
     const wait = page.every ?? (error && 5000);
     if (wait) timer = setTimeout(() => signal.aborted || refresh(false), wait);
   }
   addEventListener('acted', () => refresh(true), {signal});
-  refresh(true);
+  // A list that does not refresh by itself comes back with the same rows, which newer events would push off its page.
+  if (page.every || !visit.drawn || visit.outdated || stale.firstChild) refresh(true);
   return page.section ?? name;
 }
