@@ -59,6 +59,9 @@ func newDeliveryLog(cluster *kafka.Cluster) (*deliveryLog, error) {
 	return &deliveryLog{client: client, topic: cluster.Topics.Deliveries(), limit: maxRowBytes, counts: map[rowKind]*schemas.Delivery{}}, err
 }
 
+// sharedPackItems is the largest batch whose row is sure to fit behind the others in a pack.
+const sharedPackItems = 100
+
 // add copies a row.
 func (r *deliveryLog) add(row *schemas.Delivery) {
 	r.mu.Lock()
@@ -67,12 +70,16 @@ func (r *deliveryLog) add(row *schemas.Delivery) {
 		r.mu.Unlock()
 		return
 	}
-	var full []byte
+	var earlier, full []byte
+	if len(row.Batch) > sharedPackItems {
+		earlier = r.takePack()
+	}
 	r.pack = row.AppendTo(r.pack)
 	if len(r.pack) >= schemas.PackBytes {
 		full = r.takePack()
 	}
 	r.mu.Unlock()
+	r.send(earlier)
 	r.send(full)
 }
 

@@ -130,6 +130,12 @@ func (d *delivery) readEvents(undecoded string) {
 	var anomaly providers.Reason
 	d.events, anomaly = d.source.Events(d.events, &d.request, d.row.ID, d.row.ReceivedAt)
 	d.row.Events, d.row.Reason = len(d.events), string(anomaly)
+	if len(d.events) > 1 {
+		d.row.Batch = make([]schemas.BatchItem, len(d.events))
+		for i := range d.events {
+			d.row.Batch[i] = schemas.BatchItem{EventID: d.events[i].ID, Tenant: d.events[i].Tenant, EventType: d.events[i].Type}
+		}
+	}
 	if len(d.events) > 0 {
 		d.row.EventID, d.row.EventType, d.row.Tenant = d.events[0].ID, d.events[0].Type, d.events[0].Tenant
 		if undecoded != "" {
@@ -175,6 +181,9 @@ func (in *Ingress) storeNew(e *endpoint, d *delivery) *refusal {
 		if event.Window == 0 {
 			identity := event.Identity()
 			if in.recent.has(identity, now) {
+				if d.row.Batch != nil {
+					d.row.Batch[i].Duplicate = true
+				}
 				continue
 			}
 			d.identities = append(d.identities, identity)

@@ -46,7 +46,19 @@ type Delivery struct {
 	HungUp bool
 	// Remote is the sender's address.
 	Remote string
+	// Batch has each event of a request that held more than one.
+	Batch []BatchItem
 }
+
+// BatchItem is one event of a request that held several.
+type BatchItem struct {
+	EventID, Tenant, EventType string
+	// Duplicate is set if the ingress knew the event as stored already.
+	Duplicate bool
+}
+
+// maxBatchBytes is as much of a batch as a row lists, so that the row fits a record of twice [PackBytes].
+const maxBatchBytes = 2*PackBytes - 64<<10
 
 // NewDeliveryID returns a version 7 UUID for a delivery received at the given time. Unlike
 // uuid.NewV7 it takes no lock and reads no clock.
@@ -77,6 +89,11 @@ const (
 	deliveryBodyBytes
 	deliveryHungUp
 	deliveryRemote
+	// These repeat. An event's ID starts each item of the batch.
+	deliveryItemEventID
+	deliveryItemTenant
+	deliveryItemEventType
+	deliveryItemDuplicate
 )
 
 // AppendTo adds d to a pack, which starts empty and is the value of one record.
@@ -101,6 +118,15 @@ func (d *Delivery) AppendTo(pack []byte) []byte {
 	w.number(deliveryBodyBytes, d.BodyBytes)
 	w.flag(deliveryHungUp, d.HungUp)
 	w.text(deliveryRemote, rowText(d.Remote))
+	for _, item := range d.Batch {
+		if len(w)-len(pack) > maxBatchBytes {
+			break
+		}
+		w.text(deliveryItemEventID, rowText(item.EventID))
+		w.text(deliveryItemTenant, rowText(item.Tenant))
+		w.text(deliveryItemEventType, rowText(item.EventType))
+		w.flag(deliveryItemDuplicate, item.Duplicate)
+	}
 	var length [binary.MaxVarintLen64]byte
 	size := binary.PutUvarint(length[:], uint64(len(w)-len(pack)))
 	return slices.Insert(w, len(pack), length[:size]...)
@@ -116,6 +142,7 @@ func Deliveries(pack []byte) iter.Seq2[Delivery, error] {
 
 func readDelivery(pack *reader) Delivery {
 	var d Delivery
+	var item *BatchItem
 	row := reader{rest: pack.bytes()}
 	for f := range row.fields {
 		switch f.tag {
@@ -149,12 +176,32 @@ func readDelivery(pack *reader) Delivery {
 			d.HungUp = f.flag()
 		case deliveryRemote:
 			d.Remote = f.text()
+		case deliveryItemEventID:
+			d.Batch = append(d.Batch, BatchItem{EventID: f.text()})
+			item = &d.Batch[len(d.Batch)-1]
+		default:
+			item.read(f)
 		}
 	}
 	if row.err != nil {
 		pack.fail()
 	}
 	return d
+}
+
+// read takes a field of the item. A field that comes before any item is passed over, as an unknown one is.
+func (item *BatchItem) read(f field) {
+	if item == nil {
+		return
+	}
+	switch f.tag {
+	case deliveryItemTenant:
+		item.Tenant = f.text()
+	case deliveryItemEventType:
+		item.EventType = f.text()
+	case deliveryItemDuplicate:
+		item.Duplicate = f.flag()
+	}
 }
 
 func readDeliveryV1(r *reader) Delivery {

@@ -67,6 +67,7 @@ func TestRowsAndProgressComeBack(t *testing.T) {
 			ID: drawText(t), ReceivedAt: drawTime(t), Source: drawText(t), Tenant: drawText(t), Outcome: "accepted", Reason: drawText(t), Status: number(),
 			Latency: time.Duration(number()) * time.Microsecond, Count: int64(number()), Events: number(), EventID: drawText(t),
 			EventType: drawText(t), BodyBytes: int64(number()), HungUp: true, Remote: drawText(t),
+			Batch: []schemas.BatchItem{{EventID: "a", Tenant: drawText(t), Duplicate: true}, {EventID: "b", EventType: drawText(t)}},
 		}
 		attempt := schemas.Attempt{
 			At: drawTime(t), ReceivedAt: drawTime(t), DeliveryID: drawText(t), Processor: drawText(t), Source: drawText(t), Tenant: drawText(t),

@@ -20,7 +20,8 @@ import (
 // SearchQuery chooses events.
 type SearchQuery struct {
 	ID        string    `query:"id" maxLength:"2000" doc:"An event's ID or, if no event has it, an object's"`
-	Object    string    `query:"object" maxLength:"2000"`
+	Mentions  string    `query:"mentions" maxLength:"2000" doc:"An event's ID, an object's, or a whole value anywhere in a payload. It needs the role support"`
+	Object    string    `query:"object" maxLength:"2000" doc:"An object's ID. The duplicates that the ingress caught are listed too"`
 	Source    string    `query:"source" maxLength:"100"`
 	Tenant    string    `query:"tenant" maxLength:"2000"`
 	Type      string    `query:"type" maxLength:"500" doc:"A glob, such as invoice.*"`
@@ -35,7 +36,7 @@ type SearchQuery struct {
 func (q *SearchQuery) search(cursor string, limit int) analytics.Search {
 	return analytics.Search{
 		ID: q.ID, Object: q.Object, Source: q.Source, Tenant: q.Tenant, Type: q.Type, Outcome: q.Outcome, Processor: q.Processor,
-		Origin: q.Origin, Run: q.Run, Since: q.Since, Until: q.Until, Cursor: cursor, Limit: limit,
+		Mentions: q.Mentions, Origin: q.Origin, Run: q.Run, Since: q.Since, Until: q.Until, Cursor: cursor, Limit: limit,
 	}
 }
 

@@ -60,6 +60,9 @@ func (c *Console) exportEvents(ctx context.Context, in *SearchQuery) (*huma.Stre
 		return nil, err
 	}
 	headings := []string{"at", "source", "tenant", "event_id", "event_type", "object_id", "origin", "processor", "outcome", "detail"}
+	if in.Mentions != "" {
+		headings = append(headings, "about")
+	}
 	return streamCSV(headings, func(ctx context.Context) iter.Seq2[analytics.Found, error] {
 		return c.history.RowsFrom(ctx, first, search, readTimeout)
 	}, eventCells), nil
@@ -76,10 +79,14 @@ func eventCells(e analytics.Found) []string {
 			details = append(details, v.Detail)
 		}
 	}
-	return []string{
+	cells := []string{
 		e.At.UTC().Format(time.RFC3339Nano), e.Source, e.Tenant, e.EventID, e.EventType, e.ObjectID, e.Origin,
 		strings.Join(processors, "; "), strings.Join(outcomes, "; "), strings.Join(details, "; "),
 	}
+	if e.About != nil {
+		cells = append(cells, strconv.FormatBool(*e.About))
+	}
+	return cells
 }
 
 func (c *Console) exportLetters(ctx context.Context, in *LetterQuery) (*huma.StreamResponse, error) {

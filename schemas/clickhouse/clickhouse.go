@@ -74,6 +74,9 @@ func Migrations(layout Layout) []Migration {
 // Ledger returns the statement that makes the table in which migrations are recorded.
 func Ledger(layout Layout) string { return render("ledger.sql", layout)[0] }
 
+// FillMentions returns the statement that indexes the events which were stored before the mentions migration.
+func FillMentions(layout Layout) string { return render("fill_mentions.sql", layout)[0] }
+
 // Retention is how many days each kind of data is kept.
 type Retention struct {
 	Layout

@@ -3,8 +3,11 @@
 
 ALTER TABLE deliveries {{.OnCluster}} MODIFY TTL toDate(received_at) + {{.RowDays}} + 1;
 
+ALTER TABLE batch_deliveries {{.OnCluster}} MODIFY TTL toDate(received_at) + {{.RowDays}} + 1;
+
 ALTER TABLE events {{.OnCluster}}
     MODIFY COLUMN payload String TTL toDate(received_at) + {{.PayloadDays}} + 1,
+    MODIFY COLUMN mentions TTL toDate(received_at) + {{.PayloadDays}} + 1,
     MODIFY COLUMN headers String TTL toDate(received_at) + {{.PayloadDays}} + 1,
     MODIFY TTL toDate(received_at) + {{.RowDays}} + 1;
 

@@ -68,7 +68,7 @@ func (h History) pageBefore(ctx context.Context, from []selection, s Search, end
 			conditions = append(conditions, earliestMinutes(one, end.nextMillisecond(), until, later+1))
 		}
 		selects = append(selects, joined(" ", sql("(SELECT "+one.time+" AS time FROM "+one.table),
-			where(conditions...), sql("ORDER BY time LIMIT ? WITH TIES)", later+1)))
+			where(conditions...), sql("ORDER BY time LIMIT ? WITH TIES"+one.settings()+")", later+1)))
 	}
 	milliseconds, err := selectAll[struct {
 		Time time.Time `ch:"time"`

@@ -154,15 +154,15 @@ func (h History) content(ctx context.Context, of Copy) (Content, error) {
 	return rows[0], nil
 }
 
-// requests finds those that name the event, and those that held it later in a batch.
+// requests finds those that name the event, and those that brought a copy. A batch that an earlier release recorded names only its first event.
 func (h History) requests(ctx context.Context, named clause, of []Copy) ([]Request, error) {
-	const columns = "SELECT delivery_id, received_at, outcome, reason, status, latency_ms, hung_up, remote FROM deliveries"
+	const columns = "SELECT delivery_id, received_at, outcome, reason, status, latency_ms, hung_up, remote FROM "
 	var ids []string
 	var starts []int64
 	for _, c := range of {
 		ids, starts = append(ids, c.DeliveryID), append(starts, c.ReceivedAt.Truncate(time.Minute).Unix())
 	}
-	rows, err := selectAll[Request](ctx, h, sql("SELECT * FROM ("+columns), where(named), sql("UNION DISTINCT "+columns),
+	rows, err := selectAll[Request](ctx, h, sql("SELECT * FROM ("+columns+"event_deliveries"), where(named), sql("UNION DISTINCT "+columns+"deliveries"),
 		where(sql("toStartOfMinute(received_at) IN ? AND delivery_id IN ?", starts, ids)), sql(") ORDER BY received_at DESC LIMIT ?", StoryRows))
 	slices.Reverse(rows)
 	return rows, err

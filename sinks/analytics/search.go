@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,7 +13,10 @@ var ErrBadSearch = errors.New("cannot search")
 // Search chooses events. An empty field matches all.
 type Search struct {
 	// ID is an event's ID or, if no event has it, an object's.
-	ID     string
+	ID string
+	// Mentions is an event's ID, an object's, or a whole value in a payload.
+	Mentions string
+	// Event and Object also list the duplicates that the ingress caught, which have no stored copy.
 	Event  string
 	Object string
 	Source string
@@ -43,6 +47,7 @@ type Found struct {
 	EventType  string    `ch:"event_type" json:"event_type"`
 	ObjectID   string    `ch:"object_id" json:"object_id"`
 	Origin     string    `ch:"origin" json:"origin"`
+	About      *bool     `ch:"about" json:"about,omitempty" doc:"In a search by mentions: the ID is the event's own or its object's, and not only in its payload"`
 	Verdicts   []Verdict `ch:"-" json:"outcomes"`
 }
 
@@ -66,6 +71,10 @@ func (h History) Search(ctx context.Context, s Search) (Page, error) {
 	if s.ID != "" {
 		return h.searchID(ctx, s)
 	}
+	return h.page(ctx, s)
+}
+
+func (h History) page(ctx context.Context, s Search) (Page, error) {
 	from, err := h.selections(s)
 	if err != nil {
 		return Page{}, err
@@ -84,6 +93,7 @@ func (h History) Search(ctx context.Context, s Search) (Page, error) {
 		if r.Outcome != "" {
 			r.Verdicts = append(r.Verdicts, r.Verdict)
 		}
+		r.ObjectID = cmp.Or(r.ObjectID, s.Object) // a request's row has none
 		r.Source = h.Sources.Current(r.Source)
 		page.Events = append(page.Events, r.Found)
 		end = end.after(r.At)
@@ -99,16 +109,14 @@ func (h History) Search(ctx context.Context, s Search) (Page, error) {
 
 // searchID asks twice, since with OR neither index would be used.
 func (h History) searchID(ctx context.Context, s Search) (Page, error) {
-	id := s.ID
-	s.ID = ""
 	byEvent := s
-	byEvent.Event = id
-	page, err := h.Search(ctx, byEvent)
+	byEvent.Event = s.ID
+	page, err := h.page(ctx, byEvent)
 	if err != nil || len(page.Events) > 0 {
 		return page, err
 	}
-	s.Object = id
-	return h.Search(ctx, s)
+	s.Object = s.ID
+	return h.page(ctx, s)
 }
 
 type foundRow struct {
@@ -135,8 +143,8 @@ func (h History) pageRows(ctx context.Context, from []selection, s Search, start
 			conditions = append(conditions, busy)
 		}
 		selects = append(selects, joined(" ",
-			sql("(SELECT "+one.time+" AS time, delivery_id, source, tenant, event_id, event_type, "+one.columns+" FROM "+one.table),
-			where(conditions...), sql(order+")", wanted)))
+			sql("(SELECT "+one.time+" AS time, delivery_id, source, tenant, event_id, event_type, "+one.columns+", "+one.about+" AS about FROM "+one.table),
+			where(conditions...), sql(order+one.settings()+")", wanted)))
 	}
 	return selectAll[foundRow](ctx, h, sql("SELECT * FROM ("), joined(" UNION ALL ", selects...), sql(") "+order+" OFFSET ?", s.Limit+1, start.shown))
 }

@@ -22,6 +22,9 @@ func listed(t *testing.T, h History, s Search) string {
 		for _, v := range f.Verdicts {
 			row += " " + v.Label()
 		}
+		if f.About != nil && *f.About {
+			row += " about"
+		}
 		rows = append(rows, row)
 	}
 	return strings.Join(rows, ", ")

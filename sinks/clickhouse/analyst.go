@@ -11,7 +11,7 @@ import (
 const AnalystRole = "hookline_analyst"
 
 // privateColumns may hold a payload, or a part of one, in any table.
-var privateColumns = []string{"payload", "headers", "response"}
+var privateColumns = []string{"payload", "headers", "response", "mentions"}
 
 // AnalystGrants returns the GRANT statements of [AnalystRole], without their TO clause. They name
 // what may be read, so that a column added later is private until they are run again.
@@ -46,7 +46,7 @@ func (db *DB) AnalystGrants(ctx context.Context) ([]string, error) {
 var analystObjects = []string{
 	"deliveries", "events", "attempts", "dead_letters", "dead_letter_versions", "changes", "reconcile_runs", "sink_gaps", "status_samples",
 	"deliveries_rollup", "events_rollup", "attempts_rollup", "tenant_deliveries_rollup", "tenant_attempts_rollup", "tenant_health",
-	"deliveries_per_minute", "events_per_minute", "attempts_per_minute",
+	"deliveries_per_minute", "events_per_minute", "attempts_per_minute", "event_deliveries", "batch_deliveries",
 	"source_summary", "source_type_summary", "processor_summary", "processor_source_summary", "processor_type_summary",
 }
 

@@ -39,7 +39,7 @@ func TestAnAnalystReadsEverythingButPayloads(t *testing.T) {
 	const accessDenied = 497
 	for _, query := range []string{
 		"SELECT payload FROM events", "SELECT * FROM events", "SELECT headers FROM events", "SELECT count() FROM events WHERE payload LIKE '%a%'",
-		"SELECT payload.size FROM events", "SELECT response FROM attempts", "SELECT payload FROM dead_letters", "SELECT id FROM dead_letters WHERE payload = 'private'",
+		"SELECT count() FROM events WHERE has(mentions, 1)", "SELECT payload.size FROM events", "SELECT response FROM attempts", "SELECT payload FROM dead_letters", "SELECT id FROM dead_letters WHERE payload = 'private'",
 		"SELECT payload FROM dead_letter_versions", "TRUNCATE TABLE events", "INSERT INTO changes (kind) VALUES ('start')",
 	} {
 		if err := analyst.Exec(t.Context(), query); !HasCode(err, accessDenied) {

@@ -110,6 +110,8 @@ func (db *DB) prepareInsert(ctx context.Context, table, columns, token string, t
 		"deduplicate_blocks_in_dependent_materialized_views": 1,
 		"async_insert":                                       0,
 		"receive_timeout":                                    int(timeout.Seconds()),
+		// The sink gives events.mentions, which ClickHouse would compute more slowly.
+		"insert_allow_materialized_columns": 1,
 		// A user's profile must not let a rollup fail in silence.
 		"materialized_views_ignore_errors": 0,
 		// A backlog of little traffic can span more than the default of 100 days.

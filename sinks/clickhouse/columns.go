@@ -15,10 +15,12 @@ import (
 type rows struct {
 	driver.Batch
 	// days has each day that a row is of.
-	days    map[int64]struct{}
-	headers []byte
-	sources *selection
-	erased  *erasure.Set
+	days     map[int64]struct{}
+	headers  []byte
+	mentions mentions
+	items    batchColumns
+	sources  *selection
+	erased   *erasure.Set
 
 	columnPool columnPool
 	texts      []*column.String

@@ -44,8 +44,19 @@ func (db *DB) Migrate(ctx context.Context) error {
 	if ttls == "" { // no sink has written yet, so there is no part to bring up to date
 		ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"materialize_ttl_after_modify": 0}))
 	}
+	var unindexed bool
+	if err := db.QueryRow(ctx, mentionsAreNew).Scan(&unindexed); err != nil {
+		return fmt.Errorf("read schema_migrations: %w", err)
+	}
+	// This comes last, since a change of TTLs waits for earlier mutations, and the sink would wait with it.
+	if unindexed {
+		retention.Statements = append(retention.Statements, tables.FillMentions(layout))
+	}
 	return db.apply(ctx, 0, retention)
 }
+
+// mentionsAreNew is true until the TTLs have been recorded once after the migration that added events.mentions.
+const mentionsAreNew = "SELECT toBool(maxIf(applied_at, endsWith(name, '_mentions')) > maxIf(applied_at, version = 0)) FROM schema_migrations"
 
 // prepare makes the database and the table of migrations, and finds which engines to use.
 func (db *DB) prepare(ctx context.Context) (tables.Layout, error) {

@@ -54,7 +54,7 @@ func TestReplicatedSetUpsGetReplicatedEngines(t *testing.T) {
 	db := open(t, configFor(harness.ClickHouse(t)))
 	for engine, cluster := range map[string]string{"Replicated": "ignored", "Shared": "", "Atomic": "{cluster}"} {
 		layout := layoutFor(engine, cluster)
-		statements := append(tables.Retention{Layout: layout}.Statements(), tables.Ledger(layout))
+		statements := append(tables.Retention{Layout: layout}.Statements(), tables.Ledger(layout), tables.FillMentions(layout))
 		for _, migration := range tables.Migrations(layout) {
 			statements = append(statements, migration.Statements...)
 		}

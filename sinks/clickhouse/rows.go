@@ -36,11 +36,12 @@ func damaged(err error) error {
 func allTables(topics schemas.Topics) []table {
 	return []table{{
 		name: "deliveries", topic: topics.Deliveries(), add: packed(deliveriesIn, addDelivery),
-		columns: "delivery_id, received_at, source, tenant, outcome, reason, status, latency_ms, count, events, event_id, event_type, body_bytes, hung_up, remote",
+		columns: "delivery_id, received_at, source, tenant, outcome, reason, status, latency_ms, count, events, event_id, event_type, body_bytes, hung_up, remote, " +
+			"batch_event_ids, batch_tenants, batch_event_types, batch_duplicates",
 	}, {
 		name: "events", topic: topics.Events(), add: addEvent,
 		columns: "delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id, version, origin, replay_for, " +
-			"kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload",
+			"kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload, mentions",
 	}, {
 		name: "attempts", topic: topics.Attempts(), add: packed(schemas.AttemptsIn, addAttempt),
 		columns: "delivery_id, at, received_at, processor, source, tenant, event_id, event_type, object_id, origin, " +
@@ -78,13 +79,30 @@ func deliveriesIn(record *kgo.Record) iter.Seq2[schemas.Delivery, error] {
 
 func milliseconds(d time.Duration) float32 { return float32(float64(d) / float64(time.Millisecond)) }
 
+// batchColumns holds the events of one request as its row's arrays.
+type batchColumns struct {
+	eventIDs, tenants, eventTypes []string
+	duplicates                    []bool
+}
+
+func (c *batchColumns) set(items []schemas.BatchItem) {
+	*c = batchColumns{c.eventIDs[:0], c.tenants[:0], c.eventTypes[:0], c.duplicates[:0]}
+	for _, item := range items {
+		c.eventIDs, c.tenants = append(c.eventIDs, item.EventID), append(c.tenants, item.Tenant)
+		c.eventTypes, c.duplicates = append(c.eventTypes, item.EventType), append(c.duplicates, item.Duplicate)
+	}
+}
+
 func addDelivery(batch *rows, d schemas.Delivery) error {
 	if err := batch.checkTime(d.ReceivedAt); err != nil {
 		return err
 	}
 	batch.erased.EraseDelivery(&d)
+	items := &batch.items
+	items.set(d.Batch)
 	return batch.Append(d.ID, d.ReceivedAt, d.Source, d.Tenant, string(d.Outcome), d.Reason, uint16(d.Status), milliseconds(d.Latency),
-		uint64(max(d.Count, 1)), uint32(d.Events), d.EventID, d.EventType, uint64(max(d.BodyBytes, 0)), d.HungUp, d.Remote)
+		uint64(max(d.Count, 1)), uint32(d.Events), d.EventID, d.EventType, uint64(max(d.BodyBytes, 0)), d.HungUp, d.Remote,
+		items.eventIDs, items.tenants, items.eventTypes, items.duplicates)
 }
 
 func addAttempt(batch *rows, a schemas.Attempt) error {
@@ -144,7 +162,7 @@ func addEvent(batch *rows, record *kgo.Record) error {
 		replayFor = e.Replay.Processor
 	}
 	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor,
-		uint32(record.Partition), uint64(record.Offset), uint32(size), string(kept), &batch.headers, payload); err != nil {
+		uint32(record.Partition), uint64(record.Offset), uint32(size), string(kept), &batch.headers, payload, batch.mentions.of(payload)); err != nil {
 		return err
 	}
 	return damaged(fault)

@@ -28,12 +28,24 @@ const including = (choices, chosen) => [...new Set([...choices, chosen])].filter
 
 const textField = (label, name, value, placeholder) => field(label, h('input', {name, value, placeholder, spellcheck: 'false'}));
 
+// A viewer may not search payloads, and so finds only the events that are about an ID.
+const searchesPayloads = () => who.role !== 'viewer';
+
+/** search turns the page's address into the API's parameters. */
+function search({id, mentions, ...rest}) {
+  return {...rest, [searchesPayloads() ? 'mentions' : 'id']: mentions || id};
+}
+
+const match = e => e.about !== undefined && (e.about
+  ? h('span.badge.accent', {title: 'The ID is this event’s own, or its object’s'}, 'about it')
+  : h('span.badge.plain', {title: 'The ID is in this event’s payload'}, 'mentions it'));
+
 export const events = {
   title: () => 'Events',
   head: ({cursor, ...q}) => [
-    header('Events', 'Search by ID, type, outcome, origin and time.', exportButton('events.csv', q)),
+    header('Events', 'Search by ID, type, outcome, origin and time.', exportButton('events.csv', search(q))),
     filters('events', f => ({...f, since: fromField(f.since), until: fromField(f.until)}),
-      textField('Event or object ID', 'id', q.id, 'evt_… or sub_…'),
+      textField(searchesPayloads() ? 'Any ID in an event' : 'Event or object ID', 'id', q.mentions || q.id, 'evt_…, sub_… or cus_…'),
       textField('Type', 'type', q.type, 'invoice.*'),
       field('Outcome', select('outcome', outcomes, q.outcome, 'Any')),
       field('Source', select('source', including(who.sources, q.source), q.source, 'Any')),
@@ -46,12 +58,12 @@ export const events = {
       field('To', h('input', {type: 'datetime-local', name: 'until', value: toField(q.until)})),
       h('button.primary', {type: 'submit'}, 'Search')),
   ],
-  load: q => get('events', q),
+  load: q => get('events', search(q)),
   draw(page, q) {
     const {events} = page;
     if (!events.length) {
       return card(null, null, Object.keys(q).length
-        ? empty('search', 'Nothing matches', 'An ID must be whole. If the provider says that it sent the event, look among the ',
+        ? empty('search', 'Nothing matches', 'An ID must be whole, and in the right case. One that is redacted, or only in an expired payload, is not found. If the provider says that it sent the event, look among the ',
           h('a', {href: to('events', {outcome: 'rejected'})}, 'rejected requests'), ', or ', h('a', {href: to('events')}, 'clear the filters'), '.')
         : empty('events', 'No events yet', 'Point a provider at the ingress, or run ', h('code', 'hookline send'), ' for a signed sample.'));
     }
@@ -59,12 +71,26 @@ export const events = {
       ['Time', e => time(e.at), 'muted'],
       ['Event', e => e.event_id ? eventLink(e) : h('span.muted', 'not read')],
       ['Type', e => h('.verdict', h('span.clip', {title: e.event_type}, e.event_type), origin(e))],
-      ['Object', objectLink],
+      ['Object', e => [objectLink(e), match(e) && h('div', match(e))]],
       ['Source', e => [e.source || h('span.muted', 'unknown'), !e.event_id && e.tenant && h('span.muted.clip', {title: e.tenant}, ` ${e.tenant}`)]],
       ['Outcome', verdicts, 'fill'],
     ), pager('events', q, cursors(page)));
   },
 };
+
+/** tally counts each event once, however often it came or was replayed. */
+function tally(rows) {
+  const arrivals = rows.filter(e => e.origin !== 'replay');
+  const events = new Set(arrivals.map(e => JSON.stringify([e.source, e.tenant, e.event_id]))).size;
+  const [duplicates, replays] = [arrivals.length - events, rows.length - arrivals.length];
+  return [plural(events, 'event'), duplicates && plural(duplicates, 'duplicate'), replays && plural(replays, 'replay')].filter(Boolean).join(', ');
+}
+
+/** notable is the outcome that colours an entry of the timeline. */
+function notable({outcomes}) {
+  const words = outcomes.map(v => v.outcome === 'succeeded' && v.stale ? 'stale' : v.outcome);
+  return words.find(word => word !== 'succeeded') ?? words[0];
+}
 
 export const object = {
   title: q => q.id,
@@ -76,8 +102,8 @@ export const object = {
     const {events} = page;
     if (!events.length) return card(null, null, empty('search', 'No events about this object', 'They have expired, or the ID is not whole.'));
     const inOrder = events.toReversed();
-    return card(plural(events.length, 'event') + (page.next ? ', and older ones' : ''), null, h('ol.timeline', inOrder.map((e, i) =>
-      h(`li.${tone((e.outcomes.find(v => v.outcome !== 'succeeded') ?? e.outcomes[0])?.outcome)}`,
+    return card(tally(events) + (page.next || page.previous ? ' on this page' : ''), null, h('ol.timeline', inOrder.map((e, i) =>
+      h(`li.${tone(notable(e))}`,
         h('.line', h('strong', e.event_type), origin(e), eventLink(e),
           h('span.when', i > 0 && `+${millis(Date.parse(e.at) - Date.parse(inOrder[i - 1].at))} · `, time(e.at, true))),
         verdicts(e)))), pager('object', q, cursors(page)));

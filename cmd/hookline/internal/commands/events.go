@@ -50,12 +50,14 @@ func (a *app) eventsListCommand() *cobra.Command {
 	var search analytics.Search
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "list [EVENT-OR-OBJECT-ID]",
-		Short:   "List the latest events, newest first, with what became of each",
-		Example: "  hookline events list --type 'invoice.*' --outcome failed --since 2h\n  hookline events list sub_123",
+		Use:   "list [ID]",
+		Short: "List the latest events, newest first, with what became of each",
+		Long: "List the latest events, newest first, with what became of each.\n\n" +
+			"With an ID, it lists the events that are about that ID, and those that mention it anywhere in their payload.",
+		Example: "  hookline events list --type 'invoice.*' --outcome failed --since 2h\n  hookline events list cus_123",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.withHistory(func(cmd *cobra.Command, history analytics.History, args []string) error {
-			search.ID = strings.TrimSpace(strings.Join(args, ""))
+			search.Mentions = strings.TrimSpace(strings.Join(args, ""))
 			if search.Limit < 1 || search.Limit > maxListed {
 				return fmt.Errorf("--limit must be from 1 to %d: `hookline sql` prints any number of rows", maxListed)
 			}

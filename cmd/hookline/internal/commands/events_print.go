@@ -16,8 +16,17 @@ import (
 	"github.com/hookline/hookline/sinks/analytics"
 )
 
+// matchWords says whether an event is about the ID that was searched for.
+var matchWords = map[bool]string{true: "about it", false: "mentions it"}
+
+// printFound takes at least one row.
 func printFound(out io.Writer, found []analytics.Found) error {
-	table := terminal.NewTable(out, "TIME", "SOURCE", "EVENT", "TYPE", "OBJECT", "OUTCOME")
+	headings := []string{"TIME", "SOURCE", "EVENT", "TYPE", "OBJECT", "OUTCOME"}
+	const matchColumn = 5
+	if found[0].About != nil {
+		headings = slices.Insert(headings, matchColumn, "MATCH")
+	}
+	table := terminal.NewTable(out, headings...)
 	for _, e := range found {
 		var outcomes []string
 		for _, v := range e.Verdicts {
@@ -31,7 +40,11 @@ func printFound(out io.Writer, found []analytics.Found) error {
 		if e.Origin != string(schemas.OriginWebhook) {
 			outcome += " [" + e.Origin + "]"
 		}
-		table.Row(terminal.Time(e.At), e.Source, withTenant(e.EventID, e.Tenant), terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70), outcome)
+		cells := []string{terminal.Time(e.At), e.Source, withTenant(e.EventID, e.Tenant), terminal.Clip(e.EventType, 50), terminal.Clip(e.ObjectID, 70), outcome}
+		if e.About != nil {
+			cells = slices.Insert(cells, matchColumn, matchWords[*e.About])
+		}
+		table.Row(cells...)
 	}
 	return table.Flush()
 }
