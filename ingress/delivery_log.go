@@ -55,7 +55,7 @@ type rowKind struct {
 
 func newDeliveryLog(cluster *kafka.Cluster) (*deliveryLog, error) {
 	client, err := cluster.Client("deliveries", kgo.ProducerLinger(0),
-		kgo.ProducerBatchMaxBytes(2*schemas.PackBytes), kgo.MaxBufferedRecords(maxRowBytes))
+		kgo.ProducerBatchMaxBytes(1<<20), kgo.MaxBufferedRecords(maxRowBytes))
 	return &deliveryLog{client: client, topic: cluster.Topics.Deliveries(), limit: maxRowBytes, counts: map[rowKind]*schemas.Delivery{}}, err
 }
 

@@ -57,8 +57,9 @@ type BatchItem struct {
 	Duplicate bool
 }
 
-// maxBatchBytes is as much of a batch as a row lists, so that the row fits a record of twice [PackBytes].
-const maxBatchBytes = 2*PackBytes - 64<<10
+// maxBatchBytes is as much of a batch as a row lists, so that the row fits the smallest limit on a record, 1 MiB.
+// It is enough for 10,000 events whose ID, tenant and type have 80 bytes together.
+const maxBatchBytes = 900 << 10
 
 // NewDeliveryID returns a version 7 UUID for a delivery received at the given time. Unlike
 // uuid.NewV7 it takes no lock and reads no clock.

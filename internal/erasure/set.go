@@ -226,14 +226,21 @@ func (s *Set) EraseAttempt(a *schemas.Attempt) (changed bool) {
 	return *a != before
 }
 
-// EraseDelivery replaces the event's ID in a delivery's row if it mentions a value, and reports whether it did.
+// EraseDelivery replaces each event's ID in a delivery's row that mentions a value, and reports whether there was one.
 func (s *Set) EraseDelivery(d *schemas.Delivery) (changed bool) {
 	if s == nil {
 		return false
 	}
-	e := &schemas.Event{Source: d.Source, Tenant: d.Tenant, ID: d.EventID, ReceivedAt: d.ReceivedAt}
-	s.Erase(e)
-	changed, d.EventID = e.ID != d.EventID, e.ID
+	replace := func(tenant string, id *string) {
+		e := &schemas.Event{Source: d.Source, Tenant: tenant, ID: *id, ReceivedAt: d.ReceivedAt}
+		s.Erase(e)
+		changed = changed || e.ID != *id
+		*id = e.ID
+	}
+	replace(d.Tenant, &d.EventID)
+	for i := range d.Batch {
+		replace(d.Batch[i].Tenant, &d.Batch[i].EventID)
+	}
 	return changed
 }
 

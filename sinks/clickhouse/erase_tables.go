@@ -33,6 +33,11 @@ func (db *DB) erasables(context.Context) ([]erasable, error) {
 		remarks: []string{"error", "response"}, clearRemarks: clearError + ", response = ''",
 	}, {
 		name: "deliveries", at: "received_at", tenant: "tenant", eventID: "event_id",
+		// A batch's IDs are in batch_deliveries too, so the row can lose them all.
+		remarks:      []string{"if(empty(batch_event_ids) OR batch_event_ids = ['[erased]'], '', toJSONString(batch_event_ids))"},
+		clearRemarks: "batch_event_ids = if(empty(batch_event_ids), [], ['[erased]'])",
+	}, {
+		name: "batch_deliveries", at: "received_at", tenant: "tenant", eventID: "event_id",
 	}, {
 		name: "changes", at: "at", remarks: []string{"detail"}, clearRemarks: "detail = '[erased]'",
 	}, {

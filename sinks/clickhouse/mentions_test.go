@@ -7,10 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/harness"
+	"github.com/hookline/hookline/schemas"
 	tables "github.com/hookline/hookline/schemas/clickhouse"
 )
 
@@ -86,6 +90,39 @@ func TestOnlyWhatIsKeptOfAPayloadCanBeFound(t *testing.T) {
 	f.ok(f.db.Exec(t.Context(), "OPTIMIZE TABLE events FINAL"))
 	f.await("SELECT payload, mentions FROM events WHERE event_id = 'old'", " []")
 	mentioning("cus_1", "b|c")
+}
+
+func TestAnErasureReachesMentionsAndBatches(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, harness.ClickHouse(t))
+	topics := f.cluster.Topics
+	request := schemas.Delivery{ID: "d", ReceivedAt: time.Now(), Source: "billing", Outcome: schemas.DeliveryAccepted, Count: 1, EventID: "first",
+		Batch: []schemas.BatchItem{{EventID: "first"}, {EventID: "open/cus_123", Duplicate: true}}}
+	f.write(event("billing", "gone", `["cus_123","in_1"]`).Record(topics.Events()), event("billing", "kept", `["in_1"]`).Record(topics.Events()),
+		&kgo.Record{Topic: topics.Deliveries(), Value: request.AppendTo(nil)})
+	f.run(f.sink())
+	const found = "SELECT event_id FROM events WHERE has(mentions, xxHash64('in_1')) ORDER BY event_id"
+	f.await(found, "gone|kept")
+	f.await("SELECT event_id, outcome FROM event_deliveries ORDER BY event_id", "first accepted|open/cus_123 duplicate")
+
+	hashes, err := erasure.HashValues("salt", []string{"cus_123"})
+	f.ok(err)
+	record := &schemas.Erasure{At: time.Now(), Salt: "salt"}
+	for _, hash := range hashes {
+		record.Values = append(record.Values, hash[:]...)
+	}
+	gone := erasure.HashEvent(event("billing", "gone", ""))
+	record.Events = gone[:]
+	set := erasure.NewSet(record)
+	_, err = f.db.Erase(t.Context(), set)
+	f.ok(err)
+	f.await(found, "kept")
+	f.await("SELECT mentions FROM events WHERE event_id = 'gone'", "[]")
+	f.await("SELECT left(event_id, 7), outcome FROM event_deliveries ORDER BY event_id", "erased- duplicate|first accepted")
+	f.await("SELECT batch_event_ids FROM deliveries", "['[erased]']")
+	if !set.EraseDelivery(&request) || !strings.HasPrefix(request.Batch[1].EventID, "erased-") {
+		t.Errorf("a row that the sink writes later has %+v", request.Batch)
+	}
 }
 
 func FuzzMentions(f *testing.F) {
