@@ -14,7 +14,7 @@ func TestABatchsRowSaysWhichOfItsEventsCameBefore(t *testing.T) {
 	batch := func(first, last int) *providers.Request {
 		var items []string
 		for n := first; n <= last; n++ {
-			items = append(items, fmt.Sprintf(`{"eventId":%d,"subscriptionType":"contact.creation","objectId":1}`, n))
+			items = append(items, fmt.Sprintf(`{"eventId":%d,"subscriptionType":"contact.creation","objectId":1,"occurredAt":1700000000000}`, n))
 		}
 		body := []byte("[" + strings.Join(items, ",") + "]")
 		request := r.sample("hubspot", providers.Sample{})

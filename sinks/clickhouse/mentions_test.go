@@ -111,7 +111,7 @@ func TestAnErasureReachesMentionsAndBatches(t *testing.T) {
 	for _, hash := range hashes {
 		record.Values = append(record.Values, hash[:]...)
 	}
-	gone := erasure.HashEvent(event("billing", "gone", ""))
+	gone := erasure.EventHash("billing", "", "gone")
 	record.Events = gone[:]
 	set := erasure.NewSet(record)
 	_, err = f.db.Erase(t.Context(), set)
