@@ -48,6 +48,7 @@ var rows = slices.Concat([]row{
 	{"many-waiting", manyWaitingRow},
 	{"loadtest", loadtestRow},
 	{"idle", idleRow},
+	{"mentions", mentionsRow},
 }, sinkRows, consoleRows, bulkRows)
 
 // peers are the plain programs that are kept here. This command runs one in a process of its own.
