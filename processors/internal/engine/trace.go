@@ -153,8 +153,8 @@ func (p *processor) traceOutput(call *core.Call, record *kgo.Record) callTrace {
 		return callTrace{spans: []trace.Span{attempt}}
 	}
 	send := tracing.StartSend(trace.ContextWithSpan(context.Background(), attempt), tracer, record.Topic)
-	others := slices.DeleteFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == schemas.HeaderTraceParent })
-	record.Headers = append(others, kgo.RecordHeader{Key: schemas.HeaderTraceParent, Value: []byte(tracing.Format(send.SpanContext()))})
+	record.Headers = slices.DeleteFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == schemas.HeaderTraceParent })
+	record.Headers = append(record.Headers, kgo.RecordHeader{Key: schemas.HeaderTraceParent, Value: []byte(tracing.Format(send.SpanContext()))})
 	return callTrace{spans: []trace.Span{send, attempt}}
 }
 
@@ -169,7 +169,11 @@ func (p *processor) traceOutcomes(packs []schemas.AttemptPack) {
 		if !packs[i].Traced() {
 			continue
 		}
-		for attempt := range schemas.AttemptsIn(packs[i].Record("")) {
+		for attempt, err := range schemas.AttemptsIn(packs[i].Record("")) {
+			if err != nil {
+				p.engine.log.Error("a pack of attempts that was just written cannot be read", "error", err)
+				return
+			}
 			switch attempt.Outcome {
 			case schemas.AttemptDuplicate, schemas.AttemptStale, schemas.AttemptDead:
 				p.traceOutcome(tracer, attempt)
