@@ -17,6 +17,8 @@ var bulkRows = []row{
 	{"bulk-dlq-replay", bulkRow(200_000, letterReplayJob)},
 	{"bulk-dlq-list", bulkRow(400_000, letterListJob)},
 	{"bulk-status", bulkRow(400_000, statusJob)},
+	{"bulk-status-running", bulkRow(400_000, whileRolesRun(timeStatus))},
+	{"bulk-letters-page", bulkRow(400_000, whileRolesRun(timeLettersPage))},
 	{"bulk-reconcile", bulkRow(300_000, reconcileJob)},
 	{"bulk-capture", bulkRow(200_000, captureJob)},
 	{"bulk-spool", bulkRow(300_000, spoolJob)},

@@ -92,3 +92,45 @@ func statusJob(ctx context.Context, tb *testbed, count int, all [][]byte) (func(
 		return c, errors.Join(err, expect("open dead letters", status.Get("open_dead_letters").Int(), count), expect("waiting events", status.Get("waiting").Int(), count))
 	}, w.flush(ctx)
 }
+
+// whileRolesRun makes a job that seeds dead letters, and times something once the roles have read them.
+func whileRolesRun(timed func(ctx context.Context, tb *testbed, roles *program, count int) (cost, error)) job {
+	return func(ctx context.Context, tb *testbed, count int, all [][]byte) (func(context.Context) (cost, error), error) {
+		return func(ctx context.Context) (cost, error) {
+			// Nothing that is timed asks ClickHouse, so none need listen there.
+			clickHouse, err := freeAddress()
+			if err != nil {
+				return cost{}, err
+			}
+			roles, err := tb.serve("processors,console", fmt.Sprintf("clickhouse: {url: 'clickhouse://%s/hookline'}\n%s", clickHouse, appProcessor))
+			if err != nil {
+				return cost{}, err
+			}
+			defer func() { _ = roles.Stop(); roles.end() }()
+			err = roles.await(ctx, "the roles are ready", func() (bool, error) {
+				_, unready := get(ctx, "http://"+roles.admin+"/readyz")
+				return unready == nil && lettersPage(count).ask(ctx, roles) == nil, nil
+			})
+			if err != nil {
+				return cost{}, err
+			}
+			return timed(ctx, tb, roles, count)
+		}, errors.Join(tb.createTopics(ctx, "app"), tb.seedDeadLetters(ctx, count, all))
+	}
+}
+
+func lettersPage(count int) page { return page{"dead letters", "dead-letters", "count", count} }
+
+func timeStatus(ctx context.Context, tb *testbed, _ *program, count int) (cost, error) {
+	var out strings.Builder
+	c, err := tb.command(ctx, billingSource+appProcessor, &out, "status", "--json")
+	return c, errors.Join(err, expect("open dead letters", gjson.Get(out.String(), "0.open_dead_letters").Int(), count))
+}
+
+func timeLettersPage(ctx context.Context, _ *testbed, roles *program, count int) (cost, error) {
+	began := time.Now()
+	err := lettersPage(count).ask(ctx, roles)
+	took := time.Since(began)
+	used, unknown := roles.usage()
+	return cost{took, used.peakBytes}, errors.Join(err, unknown)
+}

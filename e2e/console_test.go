@@ -212,7 +212,7 @@ func TestFromTheNumberToThePayloadToTheReplay(t *testing.T) {
 	}
 	d.act("/api/dead-letters/discard", `{"ids":[`+gjson.Get(letters, "groups.1.letters.0.id").Raw+`]}`, 1)
 	d.await("/api/dead-letters?status=discarded", "groups.#.letters.0.resolved_by", `["on-call"]`)
-	d.await("/api/changes", `#(actor=="on-call")#|#(detail%"*dead letters")#.[kind,detail]`, `[["discard","1 dead letters"],["replay","2 dead letters"]]`)
+	d.await("/api/changes", `#(actor=="on-call")#|#(detail%"*dead letter*")#.[kind,detail,event_ids.#]`, `[["discard","1 dead letter",1],["replay","2 dead letters",2]]`)
 
 	for _, c := range []struct {
 		method, path, body string

@@ -48,21 +48,19 @@ func TestAReplayedDeadLetterDoesNotOverwriteNewerStateUnlessForced(t *testing.T)
 	f.prints("dlq discard --all --dry-run --yes", "old")
 
 	fixed.Store(true)
-	f.prints("dlq replay --processor mirror --all --yes", "Replayed 1 dead letter.")
-	f.drain()
-	if calls := app.Calls(); len(calls) != 3 || calls[2].EventID != "new" {
-		t.Fatalf("after the replay the handler has had %+v", calls)
-	}
+	f.prints("dlq replay --processor mirror --all --yes", "error:", "1 dead letter would be skipped as stale", "--force")
+	f.prints("replay --processor mirror old --force --yes", "error:", "nothing was sent")
+	f.prints("dlq discard old --yes", "Discarded 1")
 	f.prints("dlq list", "No dead letters")
-	f.prints("dlq replay old --yes", "error:", "--status replayed")
-	f.prints("dlq replay old --status replayed --force --yes", "Replayed 1")
+	f.prints("dlq replay old --yes", "error:", "--status discarded")
+	f.prints("dlq replay old --status discarded --force --yes", "Replayed 1")
 	f.drain()
 	calls := app.For("old")
 	if len(calls) != 3 || calls[2].Header.Get("Hookline-Stale") != "true" || calls[2].Header.Get("Idempotency-Key") != calls[0].Header.Get("Idempotency-Key") {
 		t.Errorf("after the forced replay the handler has had %+v", calls)
 	}
 
-	f.prints("replay --processor mirror --object cus_1 --yes", "Sent 2 events")
+	f.prints("replay --processor mirror --object cus_1 --yes", "Sent 1 event")
 	f.drain()
 	if calls := app.For("new"); len(app.For("old")) != 3 || len(calls) != 2 || calls[0].Header.Get("Idempotency-Key") == calls[1].Header.Get("Idempotency-Key") {
 		t.Errorf("after a replay from the topic the handler has had %+v", app.Calls())

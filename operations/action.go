@@ -1,9 +1,5 @@
 package operations
 
-import (
-	"fmt"
-)
-
 // Action says who acts, and how.
 type Action struct {
 	By string
@@ -18,14 +14,6 @@ func (a *Action) Report(done int) {
 	if a.Progress != nil {
 		a.Progress(done)
 	}
-}
-
-// Detail describes the action for the changes table.
-func (a *Action) Detail(count int, what string) string {
-	if a.Force {
-		what += ", by force"
-	}
-	return fmt.Sprint(count, " ", what)
 }
 
 // A batch is what an action holds in memory and writes at once.

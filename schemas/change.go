@@ -41,6 +41,9 @@ type Change struct {
 	Kind      ChangeKind `json:"kind"`
 	Source    string     `json:"source,omitempty"`
 	Processor string     `json:"processor,omitempty"`
+	// EventIDs names the first few events that an action was for, of those that have this Source and Tenant.
+	EventIDs []string `json:"event_ids,omitempty"`
+	Tenant   string   `json:"tenant,omitempty"`
 	// Actor is the operator, if one acted.
 	Actor  string `json:"actor,omitempty"`
 	Host   string `json:"host,omitempty"`

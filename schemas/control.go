@@ -11,6 +11,9 @@ const (
 	ControlStart = "start/"
 	// ControlPause keys hold a [Pause]; a tombstone resumes.
 	ControlPause = "pause/"
+	// ControlPauseNote keys end in "/" and a hash, and hold one operator's [Pause]. They count only while the
+	// processor is paused. With one key for all, the second of two operators would overwrite the first.
+	ControlPauseNote = "pause-note/"
 	// ControlGap keys hold a [Gap].
 	ControlGap = "gap/"
 	// ControlWaiting keys end in "/" and a nonce, and hold a [WaitingRequest].

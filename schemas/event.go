@@ -40,6 +40,8 @@ type Replay struct {
 	// ID is what the processor deduplicates on: a request made twice with one ID runs once.
 	ID        string
 	Processor string
+	// By is the operator who asked for it.
+	By string
 	// Force delivers the event even if it is stale.
 	Force bool
 	// DeadLetter is the ID of the dead letter that is replayed, if any.

@@ -35,6 +35,7 @@ const (
 	headerThin        = "thin"
 	headerReplay      = "replay"
 	headerReplayFor   = "replay-for"
+	headerReplayBy    = "replay-by"
 	headerReplayForce = "replay-force"
 	headerReplayOf    = "replay-of"
 	headerReplayKey   = "replay-key"
@@ -47,7 +48,7 @@ const (
 var eventHeaders = []string{
 	headerID, headerType, headerSource, headerKind, headerObject, headerDelivery, headerReceived, headerVersion, headerHTTP,
 	headerTenant, headerStage, headerFacet, headerOrigin, headerWindow, headerOccurred, headerSnapshot, headerThin,
-	headerReplay, headerReplayFor, headerReplayForce, headerReplayOf, headerReplayKey, headerReplayFirst, headerFirstSource,
+	headerReplay, headerReplayFor, headerReplayBy, headerReplayForce, headerReplayOf, headerReplayKey, headerReplayFirst, headerFirstSource,
 	HeaderTraceParent,
 }
 
@@ -142,6 +143,7 @@ func (b *RecordBuffer) Encode(e *Event, topic string) *kgo.Record {
 	if r := e.Replay; r != nil {
 		w.text(headerReplay, r.ID)
 		w.text(headerReplayFor, r.Processor)
+		w.text(headerReplayBy, r.By)
 		w.text(headerReplayOf, r.DeadLetter)
 		w.text(headerReplayKey, r.IdempotencyKey)
 		w.time(headerReplayFirst, r.FirstReceivedAt)
@@ -234,6 +236,8 @@ func ParseEvent(record *kgo.Record) (Event, error) {
 			replay.ID = value
 		case headerReplayFor:
 			replay.Processor = value
+		case headerReplayBy:
+			replay.By = value
 		case headerReplayForce:
 			replay.Force = true
 		case headerReplayOf:

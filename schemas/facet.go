@@ -20,3 +20,16 @@ func (v Version) PlainFacet() string { return strings.Replace(v.Facet, partMark,
 
 // EndedBy reports whether the latest state of a whole object is a deletion that came no earlier than this version of a part.
 func (v Version) EndedBy(value int64, stage int8) bool { return stage > 0 && value >= v.Value }
+
+// Below reports whether v is an earlier state than the highest: a lower version, or the same at an earlier stage.
+func (v Version) Below(highest Highest) bool {
+	return v.Value < highest.Value || v.Value == highest.Value && v.Stage < highest.Stage
+}
+
+// FacetKey is where the highest version of one facet of an object is kept.
+func FacetKey(object Hash, facet string) Hash {
+	if facet == "" {
+		return object
+	}
+	return HashOf(string(object[:]), facet)
+}

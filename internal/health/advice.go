@@ -2,7 +2,10 @@ package health
 
 import (
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/hookline/hookline/schemas"
 )
 
 // Blocked reports whether the processor cannot read on until an operator acts, apart from a pause.
@@ -27,12 +30,8 @@ func (s *Status) Advice() []string {
 	if s.Lost > 0 && len(s.Stopped) == 0 {
 		say(fmt.Sprintf("had not read %d records that retention deleted: to go on without them, run `hookline resume %s --accept-loss`", s.Lost, s.Processor))
 	}
-	if pause := s.Pause; pause != nil {
-		reason := ""
-		if pause.Reason != "" {
-			reason = " (" + pause.Reason + ")"
-		}
-		say(fmt.Sprintf("was paused by %s at %s%s: run `hookline resume %s`", pause.By, pause.At.UTC().Format(time.RFC3339), reason, s.Processor))
+	if s.Pause != nil {
+		say(fmt.Sprintf("was %s: run `hookline resume %s`", DescribePauses(s.Pauses()), s.Processor))
 	}
 	if s.Replicas == 0 && len(s.Standby) == 0 {
 		say("runs in no process: start the processors role, or its worker if it is marked go")
@@ -43,4 +42,25 @@ func (s *Status) Advice() []string {
 		lines = append(lines, s.HeldAdvice())
 	}
 	return append(lines, s.standbyAdvice()...)
+}
+
+// Pauses lists every pause of the processor, oldest first.
+func (s *Status) Pauses() []schemas.Pause {
+	if s.Pause == nil {
+		return nil
+	}
+	return append([]schemas.Pause{*s.Pause}, s.LaterPauses...)
+}
+
+// DescribePauses says who paused a processor, when and why. Its times are in the form that the console shows in the reader's zone.
+func DescribePauses(pauses []schemas.Pause) string {
+	var parts []string
+	for _, pause := range pauses {
+		part := "by " + pause.By + " at " + pause.At.UTC().Format(time.RFC3339)
+		if pause.Reason != "" {
+			part += " (" + pause.Reason + ")"
+		}
+		parts = append(parts, part)
+	}
+	return "paused " + strings.Join(parts, ", and ")
 }

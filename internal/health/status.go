@@ -44,8 +44,10 @@ type Status struct {
 	Lost            int64          `json:"lost"`
 	BreakerOpenedAt time.Time      `json:"breaker_opened_at,omitzero"`
 	Pause           *schemas.Pause `json:"pause,omitempty"`
-	Stopped         []Stop         `json:"stopped,omitempty"`
-	OpenDeadLetters int            `json:"open_dead_letters"`
+	// LaterPauses has those who paused it while it was paused, oldest first.
+	LaterPauses     []schemas.Pause `json:"later_pauses,omitempty"`
+	Stopped         []Stop          `json:"stopped,omitempty"`
+	OpenDeadLetters int             `json:"open_dead_letters"`
 	// Failing has the routes whose calls have only failed, the longest failing first. Where very many
 	// fail it has only some, and FailingRoutes is the least that there are.
 	Failing       []schemas.FailingRoute `json:"failing,omitempty"`

@@ -95,6 +95,8 @@ func newConsole(cfg Config, pipeline Pipeline) *Console {
 	c.routeCoverage()
 	c.routeEvents()
 	c.routePayload()
+	c.routeReplay()
+	c.routePauses()
 	c.routeLetters()
 	c.routeWaiting()
 	c.routeRecords()

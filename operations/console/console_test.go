@@ -17,7 +17,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookline/hookline/internal/kafka"
-	"github.com/hookline/hookline/operations/deadletters"
 )
 
 var update = flag.Bool("update", false, "write docs/openapi.json")
@@ -148,22 +147,6 @@ func TestNamedTokensMustTellWhoActed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("no %q in %v", want, err)
 		}
-	}
-}
-
-func TestLettersAreGroupedByWhatWentWrong(t *testing.T) {
-	all, err := grouped(deadletters.ListingOf(
-		deadletters.Letter{Processor: "app", Error: "HTTP 500", Response: "no plan price_1Nx for cus_AbCd", EventType: "b"},
-		deadletters.Letter{Processor: "app", Error: "HTTP 500", Response: "no plan price_9Qz for cus_xyZw", EventType: "a"},
-		deadletters.Letter{Processor: "app", Error: "HTTP 400", Response: "no plan price_1Nx for cus_AbCd"},
-		deadletters.Letter{Processor: "app", Error: "HTTP 500", Response: "no such column"},
-		deadletters.Letter{Processor: "crm", Error: "HTTP 500", Response: "no such column"},
-	), 1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if g := all.Groups[0]; len(all.Groups) != 4 || g.Count != 2 || len(g.Letters) != 1 || strings.Join(g.Types, "") != "ab" {
-		t.Errorf("got %+v", all)
 	}
 }
 

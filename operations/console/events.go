@@ -3,17 +3,12 @@ package console
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/operations/deadletters"
-	"github.com/hookline/hookline/operations/replay"
-	"github.com/hookline/hookline/schemas"
 	"github.com/hookline/hookline/sinks/analytics"
 )
 
@@ -62,14 +57,6 @@ type EventPage struct {
 // shownBytes is as much of a payload as a browser lays out quickly.
 const shownBytes = 1 << 20
 
-// EventReplay asks for one event to be sent to one processor again, with a new idempotency key.
-type EventReplay struct {
-	EventName
-	Processor string `json:"processor"`
-	RequestID string `json:"request_id" minLength:"1" maxLength:"100" doc:"However often a request is sent under one ID, the event runs once"`
-	Force     bool   `json:"force,omitempty" doc:"Hand it over even if it is stale"`
-}
-
 func (c *Console) routeEvents() {
 	route(c, view, get("/api/events", "searchEvents", "Search, newest first"), func(ctx context.Context, in *struct {
 		SearchQuery
@@ -79,7 +66,6 @@ func (c *Console) routeEvents() {
 		return c.history.Search(ctx, in.search(in.Cursor, in.Limit))
 	})
 	route(c, viewPayload, get("/api/event", "getEvent", "An event with its payload, deliveries, attempts and dead letters"), c.event)
-	route(c, operate, post("/api/event/replay", "replayEvent", "Send an event from Kafka to a processor again"), c.replayEvent)
 	c.routeExports()
 }
 
@@ -148,42 +134,4 @@ func (c *Console) storyOf(l *deadletters.Detail) analytics.Story {
 		})
 	}
 	return story
-}
-
-// replayEvent takes from ClickHouse only where the event is. Its bytes come from Kafka.
-func (c *Console) replayEvent(ctx context.Context, in *struct{ Body EventReplay }) (Done, error) {
-	asked := in.Body
-	copies, err := c.history.Copies(ctx, asked.name())
-	if err != nil {
-		return Done{}, fmt.Errorf("%w; `hookline replay` searches Kafka itself", err)
-	}
-	copies = slices.DeleteFunc(copies, func(c analytics.Copy) bool { return c.Origin == string(schemas.OriginReplay) })
-	gone := huma.Error410Gone("Kafka no longer keeps this event, and ClickHouse's copy may be redacted, so it cannot be replayed")
-	if len(copies) == 0 {
-		return Done{}, gone
-	}
-	latest := copies[len(copies)-1]
-	plan, err := replay.Prepare(ctx, c.inst, asked.Processor, operations.EventFilter{
-		EventIDs: []string{latest.EventID}, Source: latest.Source, At: &operations.Place{Partition: int32(latest.Partition), Offset: int64(latest.Offset)},
-	})
-	switch {
-	case err != nil:
-		return Done{}, err
-	case plan.Unselected > 0:
-		return Done{}, huma.Error409Conflict("the sources, types or filter of " + asked.Processor + " leave this event out: choose another processor")
-	case plan.Undecided > 0:
-		return Done{}, huma.Error409Conflict("nothing says that " + asked.Processor + " is meant to get " + plan.FilterError)
-	case plan.Events == 0:
-		return Done{}, gone
-	}
-	// Under a new key it would take effect now, and again when the letter is replayed.
-	open, err := c.lettersOf(ctx, deadletters.Filter{Processor: asked.Processor, EventFilter: operations.EventFilter{EventIDs: []string{latest.EventID}, Source: latest.Source}})
-	if err != nil {
-		return Done{}, err
-	} else if slices.ContainsFunc(open, func(l deadletters.Letter) bool { return l.Tenant == latest.Tenant }) {
-		return Done{}, huma.Error409Conflict("this event is an open dead letter of " + asked.Processor + ": replay the letter, which keeps its idempotency key")
-	}
-	plan.ID = asked.RequestID
-	sent, err := replay.Send(ctx, c.inst, plan, operations.Action{By: operator(ctx).Name, Force: asked.Force})
-	return Done{sent}, err
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hookline/hookline/operations/control"
 	"github.com/hookline/hookline/sinks/analytics"
 )
 
@@ -38,32 +37,10 @@ type Done struct {
 	Count int `json:"count" doc:"How many things were acted on. It is 0 if an earlier request had done all"`
 }
 
-type processorPath struct {
-	Name string `path:"name"`
-}
-
-// PauseReason is shown to whoever finds the processor paused.
-type PauseReason struct {
-	Reason string `json:"reason,omitempty" maxLength:"500"`
-}
-
 func (c *Console) routeOverview() {
 	route(c, view, get("/api/overview", "getOverview", "Charts, processors and alerts"), c.overview)
 	route(c, view, get("/api/status", "getStatus", "Processors and firing alerts, from Kafka alone"),
 		func(ctx context.Context, _ *struct{}) (*Standing, error) { return c.snapshot(ctx) })
-	route(c, operate, post("/api/processors/{name}/pause", "pause", "Stop a processor's calls on every replica"), func(ctx context.Context, in *struct {
-		Name string `path:"name"`
-		Body *PauseReason
-	}) (Done, error) {
-		reason := ""
-		if in.Body != nil {
-			reason = in.Body.Reason
-		}
-		return c.setPause(ctx, in.Name, true, reason)
-	})
-	route(c, operate, post("/api/processors/{name}/resume", "resume", "End a pause"), func(ctx context.Context, in *processorPath) (Done, error) {
-		return c.setPause(ctx, in.Name, false, "")
-	})
 }
 
 func (c *Console) overview(ctx context.Context, in *struct {
@@ -103,20 +80,4 @@ func withQuietSources(loads []analytics.SourceLoad, configured []string) []analy
 		}
 	}
 	return loads
-}
-
-// setPause does nothing to a processor that is as asked already, so that a pause keeps who began it.
-func (c *Console) setPause(ctx context.Context, name string, paused bool, reason string) (Done, error) {
-	c.pausing.Lock()
-	defer c.pausing.Unlock()
-	// A reading that began before this would show the processor as it was.
-	defer c.sampler.reads.Forget("")
-	status, err := c.statuses.Of(ctx, name)
-	switch {
-	case err != nil || paused == (status.Pause != nil):
-		return Done{}, err
-	case paused:
-		return Done{1}, control.Pause(ctx, c.inst, name, operator(ctx).Name, reason)
-	}
-	return Done{1}, control.Resume(ctx, c.inst, name, operator(ctx).Name)
 }

@@ -73,6 +73,7 @@ func (s *server) PrepareReload(_ context.Context, config role.Config) (role.Relo
 		pipeline.Cluster, pipeline.DB = old.pipeline.Cluster, old.pipeline.DB
 		s.current = newConsole(admin, pipeline)
 		s.current.memory = old.memory
+		go s.current.deadLetters.Follow()
 		close(old.replaced)
 		old.sampler.reads.Forget("") // a read that is under way has the old processors
 		go func() {

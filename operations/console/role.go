@@ -45,6 +45,7 @@ func buildRole(_ context.Context, env role.Env) ([]role.Component, error) {
 		return nil, err
 	}
 	s.current = newConsole(admin, pipeline)
+	go s.current.deadLetters.Follow()
 	return []role.Component{s}, nil
 }
 

@@ -24,7 +24,7 @@ type WaitingQuery struct {
 	Type      string    `query:"type" json:"type,omitempty" doc:"A glob, such as invoice.*"`
 	Object    string    `query:"object" json:"object,omitempty"`
 	Status    string    `query:"status" json:"status,omitempty" enum:"retrying,queued,behind,settling,held"`
-	Error     string    `query:"error" json:"error,omitempty" doc:"Text to find in the last error, or in the start of the handler's last answer"`
+	Error     string    `query:"error" json:"error,omitempty" doc:"Text to find in the last error, or in the start and the end of the handler's last answer"`
 	Route     string    `query:"route" json:"route,omitempty" doc:"The key of one route"`
 	Since     time.Time `query:"since" json:"since,omitzero" doc:"Only those received at or after this time"`
 	Through   time.Time `query:"through" json:"through,omitzero" doc:"Only those received up to this time. An action needs it unless it has ids, and so leaves alone what arrived later"`

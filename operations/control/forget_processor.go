@@ -52,7 +52,7 @@ func ForgetProcessor(ctx context.Context, inst *operations.Installation, process
 	// The starts go last: until then, status names the processor and this can be run again.
 	keys := []string{schemas.ControlPause + processor, schemas.ControlGap + processor, schemas.ControlShortfall + processor}
 	// A new processor of this name gives out the same serial numbers, so no request may be left for it.
-	for _, prefix := range []string{schemas.ControlWaiting, schemas.ControlStart} {
+	for _, prefix := range []string{schemas.ControlPauseNote, schemas.ControlWaiting, schemas.ControlStart} {
 		for key := range facts {
 			if strings.HasPrefix(key, prefix+processor+"/") {
 				keys = append(keys, key)

@@ -9,6 +9,8 @@ import (
 
 const ShortestID = shortestID
 
-func (q *Queue) ResolveBatch(ctx context.Context, letters []Letter, status schemas.DeadLetterStatus, action operations.Action) ([]string, error) {
+func (q *Queue) ResolveBatch(ctx context.Context, letters []Letter, status schemas.DeadLetterStatus, action operations.Action) ([]Letter, error) {
 	return q.resolveBatch(ctx, letters, status, action)
 }
+
+func (q *Queue) HasIndex() bool { return q.index.built.Load() }

@@ -7,7 +7,10 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
@@ -34,14 +37,17 @@ type letterIndex struct {
 	// compaction would rewrite the letters too.
 	letters *scratch.Table[indexedLetter]
 	names   *scratch.Map
-	// open counts each processor's open letters, and all its letters of any status.
-	open, all map[string]int
-	next      []int64
-	readAt    time.Time
+	// groupRows has each letter's [groupRow] under its [orderKey].
+	groupRows *scratch.Map
+	// open counts each processor's open letters in each partition, and all counts its letters of any status.
+	open   []map[string]int
+	all    map[string]int
+	next   []int64
+	readAt time.Time
+	// built is set once a first reading has come to the end. It can be asked while a reading holds the lock.
+	built atomic.Bool
 	// erased has the erasures that the letters were read with.
 	erased *erasure.Set
-	// partial is set until a first reading has come to the end.
-	partial bool
 }
 
 // The first byte of a key says what it is for.
@@ -70,7 +76,7 @@ func (x *letterIndex) view(use func()) error {
 	if err := x.closed.Err(); err != nil {
 		return err
 	}
-	if x.partial {
+	if !x.built.Load() {
 		return errors.New("the dead letters are being read afresh: try again")
 	}
 	use()
@@ -98,10 +104,8 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 	}
 	sameTopic := slices.EqualFunc(x.next, ends, func(next, end int64) bool { return next <= end })
 	if !sameTopic || erased != x.erased || time.Since(x.readAt) > state.MaxIndexAge || x.err() != nil {
-		x.drop()
+		x.reset(len(ends))
 		x.erased = erased
-		x.letters, x.names, x.open, x.all = scratch.NewTable[indexedLetter](), scratch.New(), map[string]int{}, map[string]int{}
-		x.next, x.readAt, x.partial = make([]int64, len(ends)), time.Now(), true
 	}
 	if !slices.Equal(x.next, ends) {
 		for record, err := range cluster.ScanRange(ctx, topic, slices.Clone(x.next), ends) {
@@ -117,10 +121,7 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 				x.remove(string(record.Key))
 			default:
 				erased.EraseLetter(&letter)
-				x.sources.Rename(&letter.Event)
-				letter.Failures = letter.Failures[max(len(letter.Failures)-1, 0):] // a summary shows only the last
-				redactFailures(&letter, x.privacy[letter.Event.Source])
-				x.put(summarize(&letter, record))
+				x.add(&letter, record)
 			}
 			if err := x.err(); err != nil {
 				return err
@@ -128,12 +129,39 @@ func (x *letterIndex) read(ctx context.Context, cluster *kafka.Cluster, use func
 			x.next[record.Partition] = record.Offset + 1 // after a timeout, the next call goes on from here
 		}
 	}
-	x.next, x.readAt, x.partial = ends, time.Now(), false
+	x.next, x.readAt = ends, time.Now()
+	x.built.Store(true)
 	use()
 	return x.err()
 }
 
-func (x *letterIndex) err() error { return cmp.Or(x.letters.Err(), x.names.Err()) }
+func (x *letterIndex) reset(partitions int) {
+	x.drop()
+	x.built.Store(false)
+	x.letters, x.names, x.groupRows = scratch.NewTable[indexedLetter](), scratch.New(), scratch.New()
+	x.open, x.all = make([]map[string]int, partitions), map[string]int{}
+	for partition := range x.open {
+		x.open[partition] = map[string]int{}
+	}
+	x.next, x.readAt = make([]int64, partitions), time.Now()
+}
+
+func (x *letterIndex) add(d *schemas.DeadLetter, record *kgo.Record) {
+	x.sources.Rename(&d.Event)
+	d.Failures = d.Failures[max(len(d.Failures)-1, 0):] // a summary shows only the last
+	redactFailures(d, x.privacy[d.Event.Source])
+	letter := summarize(d, record)
+	// An answer that the console withholds must not show through a group or a search either.
+	answer := ""
+	if rule, known := x.privacy[letter.Source]; known && !rule.Withhold && len(d.Failures) > 0 {
+		answer = d.Failures[0].Response
+	}
+	letter.group = groupKey(d.Processor, d.ErrorClass, d.Error, answer)
+	x.put(letter)
+	x.groupRows.Set(orderKey(letter), encodeGroupRow(letter, state.ResponseExcerpt(answer)))
+}
+
+func (x *letterIndex) err() error { return cmp.Or(x.letters.Err(), x.names.Err(), x.groupRows.Err()) }
 
 func (x *letterIndex) at(order []byte) (Letter, bool) {
 	if order == nil {
@@ -165,6 +193,7 @@ func (x *letterIndex) remove(id string) {
 	if l, known := x.get(id); known {
 		order := orderKey(&l)
 		x.letters.Delete(order)
+		x.groupRows.Delete(order)
 		x.names.Delete(idKey(id))
 		x.names.Delete(eventKey(l.EventID, order...))
 		x.count(&l, -1)
@@ -173,8 +202,13 @@ func (x *letterIndex) remove(id string) {
 
 func (x *letterIndex) count(l *Letter, change int) {
 	x.all[l.Processor] += change
-	if l.Status == schemas.DeadLetterOpen {
-		x.open[l.Processor] += change
+	if l.Status != schemas.DeadLetterOpen {
+		return
+	}
+	open := x.open[l.partition]
+	open[l.Processor] += change
+	if open[l.Processor] == 0 {
+		delete(open, l.Processor)
 	}
 }
 
@@ -205,7 +239,8 @@ func (x *letterIndex) drop() {
 	if x.letters != nil {
 		x.letters.Close()
 		x.names.Close()
-		x.letters, x.names = nil, nil
+		x.groupRows.Close()
+		x.letters, x.names, x.groupRows = nil, nil, nil
 	}
 }
 

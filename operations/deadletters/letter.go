@@ -25,7 +25,7 @@ type Letter struct {
 	Attempts   int                      `json:"attempts"`
 	ErrorClass schemas.ErrorClass       `json:"error_class"`
 	Error      string                   `json:"error"`
-	// Response is the start of the last call's answer.
+	// Response is the start and the end of the last call's answer.
 	Response   string    `json:"response,omitempty"`
 	Replays    int       `json:"replays"`
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
@@ -35,7 +35,9 @@ type Letter struct {
 	// Where this version of the letter is, and its size there.
 	partition, bytes int
 	offset           int64
-	versioned        bool
+	version          state.ObjectVersion
+	// group is the key of its [Group].
+	group string
 }
 
 // redactFailures prepares a letter to be shown. It must not be written back.
@@ -55,7 +57,7 @@ func summarize(d *schemas.DeadLetter, record *kgo.Record) *Letter {
 		Replays: d.Replays, ResolvedAt: d.ResolvedAt, ResolvedBy: d.ResolvedBy, Erased: d.Erased, ReceivedAt: e.ReceivedAt,
 		Source: e.Source, Tenant: e.Tenant, EventID: e.ID,
 		EventType: e.Type, ObjectID: e.ObjectID,
-		partition: int(record.Partition), offset: record.Offset, bytes: len(record.Value), versioned: e.Version.Known,
+		partition: int(record.Partition), offset: record.Offset, bytes: len(record.Value), version: state.VersionOf(e),
 	}
 	if e.Replay != nil {
 		letter.ReceivedAt = e.Replay.FirstReceivedAt
@@ -74,16 +76,17 @@ type indexedLetter struct {
 	Letter           Letter
 	Partition, Bytes int
 	Offset           int64
-	Versioned        bool
+	Version          state.ObjectVersion
+	Group            string
 }
 
 func (l *Letter) indexed() *indexedLetter {
-	return &indexedLetter{Letter: *l, Partition: l.partition, Bytes: l.bytes, Offset: l.offset, Versioned: l.versioned}
+	return &indexedLetter{Letter: *l, Partition: l.partition, Bytes: l.bytes, Offset: l.offset, Version: l.version, Group: l.group}
 }
 
 func (i *indexedLetter) letter() Letter {
 	l := i.Letter
-	l.partition, l.bytes, l.offset, l.versioned = i.Partition, i.Bytes, i.Offset, i.Versioned
+	l.partition, l.bytes, l.offset, l.version, l.group = i.Partition, i.Bytes, i.Offset, i.Version, i.Group
 	l.At, l.ReceivedAt, l.ResolvedAt = l.At.UTC(), l.ReceivedAt.UTC(), l.ResolvedAt.UTC()
 	return l
 }

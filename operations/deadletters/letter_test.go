@@ -6,10 +6,13 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/internal/scratch"
+	"github.com/hookline/hookline/processors/state"
+	"github.com/hookline/hookline/schemas"
 )
 
 func TestTheIndexKeepsEveryFieldOfALetter(t *testing.T) {
-	l := Letter{partition: 11, offset: 1 << 40, bytes: 30 << 20, versioned: true}
+	l := Letter{partition: 11, offset: 1 << 40, bytes: 30 << 20, group: "g"}
+	l.version = state.VersionOf(&schemas.Event{ObjectID: "in_1", Version: schemas.Version{Known: true, Value: 7, Stage: 1, Facet: "f"}})
 	n := 0
 	for field, value := range reflect.ValueOf(&l).Elem().Fields() {
 		n++

@@ -24,8 +24,10 @@ type Filter struct {
 	IDs       []string
 	Processor string
 	Status    schemas.DeadLetterStatus
-	// Error is text to find, in any case, in the last error or the start of the last answer.
+	// Error is text to find, in any case, in the last error or the excerpt of the last answer.
 	Error string
+	// Group is the key of one [Group].
+	Group string
 }
 
 // shortestID leaves one chance in four billion that a typing mistake names another letter.
@@ -42,7 +44,7 @@ func (f *Filter) letterMatcher() (func(*Letter) bool, error) {
 	}
 	text := strings.ToLower(f.Error)
 	return func(l *Letter) bool {
-		return (status == AnyStatus || status == l.Status) && (f.Processor == "" || f.Processor == l.Processor) &&
+		return (status == AnyStatus || status == l.Status) && (f.Processor == "" || f.Processor == l.Processor) && (f.Group == "" || f.Group == l.group) &&
 			(text == "" || strings.Contains(strings.ToLower(l.Error+"\n"+l.Response), text)) &&
 			event(&schemas.Event{ID: l.EventID, Type: l.EventType, Source: l.Source, Tenant: l.Tenant, ObjectID: l.ObjectID}, l.At)
 	}, nil

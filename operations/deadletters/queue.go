@@ -5,7 +5,6 @@ package deadletters
 
 import (
 	"context"
-	"maps"
 
 	"github.com/hookline/hookline/operations"
 )
@@ -26,10 +25,3 @@ func Open(inst *operations.Installation) *Queue {
 
 // Close frees the index, and cuts short a read that is under way.
 func (q *Queue) Close() { q.index.close() }
-
-// CountOpen counts each processor's open dead letters.
-func (q *Queue) CountOpen(ctx context.Context) (map[string]int, error) {
-	var counts map[string]int
-	err := q.index.read(ctx, q.inst.Cluster, func() { counts = maps.Clone(q.index.open) })
-	return counts, err
-}

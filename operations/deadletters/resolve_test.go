@@ -95,13 +95,17 @@ func TestAReplayThatWouldComeToNothingIsRefused(t *testing.T) {
 	old.Event.ReceivedAt, old.Event.Version = time.Now().Add(-40*24*time.Hour), schemas.Version{Known: true, Value: 1}
 	orphan.Processor = "gone"
 	f.StoreLetters(old, orphan)
-	for id, want := range map[string]string{"old": "--force", "orphan": "nothing would read"} {
-		if _, err := f.Queue.Replay(t.Context(), f.Listing(deadletters.Filter{IDs: []string{id}}), operations.Action{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s gave %v", id, err)
+	if _, err := f.Queue.PlanReplay(t.Context(), f.Listing(deadletters.Filter{}), true); err == nil || !strings.Contains(err.Error(), "nothing would read") {
+		t.Errorf("a removed processor's letter gave %v", err)
+	}
+	for _, force := range []bool{false, true} {
+		plan, err := f.Queue.PlanReplay(t.Context(), f.Listing(deadletters.Filter{Processor: "app"}), force)
+		f.Ok(err)
+		defer plan.Close()
+		if sent, err := f.Queue.Replay(t.Context(), plan.Letters, operations.Action{Force: force}); err != nil || (sent == 1) != force || sent+plan.Stale != 1 {
+			t.Errorf("with force %t, sent %d and found %d stale: %v", force, sent, plan.Stale, err)
 		}
 	}
-	_, err := f.Queue.Replay(t.Context(), f.Listing(deadletters.Filter{Processor: "app"}), operations.Action{Force: true})
-	f.Ok(err)
 	discarded, err := f.Queue.Discard(t.Context(), f.Listing(deadletters.Filter{}), operations.Action{})
 	f.Ok(err)
 	if replays := f.Replays(); discarded != 1 || len(replays) != 1 || !replays[0].Replay.Force {

@@ -1,16 +1,61 @@
 package replay_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/hookline/hookline/internal/harness"
+	"github.com/hookline/hookline/internal/health"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/operations/internal/operationstest"
 	"github.com/hookline/hookline/operations/replay"
+	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/schemas"
 )
+
+func prepare(f *operationstest.Fixture, request replay.Request) *replay.Plan {
+	request.Processor = "app"
+	plan, err := replay.Prepare(f.T.Context(), f.Installation, f.Queue, request)
+	f.Ok(err)
+	f.T.Cleanup(plan.Close)
+	return plan
+}
+
+func TestAReplayLeavesOutWhatWouldRunTwiceOrNotAtAll(t *testing.T) {
+	f := operationstest.New(t)
+	stop := f.Run(func(e processors.Event) error {
+		switch {
+		case e.ID == "dead":
+			return operationstest.Refuse(e)
+		case e.ID == "retried" || e.Origin == "replay":
+			return processors.RetryAfter(time.Hour, errors.New("busy"))
+		}
+		return nil
+	})
+	older, newer := operationstest.Event("older", "in_1"), operationstest.Event("newer", "in_1")
+	older.Version, newer.Version = schemas.Version{Known: true, Value: 1}, schemas.Version{Known: true, Value: 2}
+	f.Store(older, newer, operationstest.Event("dead", "in_2"), operationstest.Event("retried", "in_3"))
+	f.AwaitStatus("one event to wait", func(s health.Status) bool { return s.Lag == 0 && s.Waiting == 1 && s.OpenDeadLetters == 1 })
+	plan := prepare(f, replay.Request{ID: "first"})
+	if plan.Events != 1 || plan.Sample[0].EventID != "newer" || plan.Stale != 1 || plan.Dead != 1 || plan.Unfinished != 1 {
+		t.Fatalf("planned %+v", plan)
+	}
+	_, err := replay.Send(t.Context(), f.Installation, plan, operations.Action{By: "ada"})
+	if replays := f.Replays(); err != nil || len(replays) != 1 || replays[0].Replay.By != "ada" {
+		t.Fatalf("replayed %+v: %v", replays, err)
+	}
+	f.AwaitStatus("the replay to wait", func(s health.Status) bool { return s.Waiting == 2 })
+	stop()
+	f.Store(operationstest.Event("unread", "in_3"))
+	// A request is not in its own way, but another has to wait for it.
+	for id, unfinished := range map[string]int{"first": 2, "second": 3} {
+		if plan := prepare(f, replay.Request{ID: id, Force: true}); plan.Unfinished != unfinished || plan.Stale != 0 || plan.Matched() != 5 {
+			t.Errorf("as %s, planned %+v", id, plan)
+		}
+	}
+}
 
 func TestAReplaySendsEachSelectedEventOnceWithANewKey(t *testing.T) {
 	f := operationstest.New(t)
@@ -21,8 +66,7 @@ func TestAReplaySendsEachSelectedEventOnceWithANewKey(t *testing.T) {
 	f.Drain()
 
 	for round := 1; round <= 2; round++ {
-		plan, err := replay.Prepare(t.Context(), f.Installation, "app", operations.EventFilter{})
-		f.Ok(err)
+		plan := prepare(f, replay.Request{})
 		if plan.Events != 1 || plan.Unselected != 1 || plan.Sample[0].EventID != "evt_1" {
 			t.Fatalf("planned %+v", plan)
 		}
@@ -54,8 +98,7 @@ func TestAReplayChoosesEvents(t *testing.T) {
 		"elsewhere": {{Source: "code"}},
 	} {
 		for _, filter := range filters {
-			plan, err := replay.Prepare(t.Context(), f.Installation, "app", filter)
-			f.Ok(err)
+			plan := prepare(f, replay.Request{Filter: filter})
 			if plan.Events != 1 || plan.Sample[0].EventID != want {
 				t.Errorf("%+v chose %+v, want %s", filter, plan.Sample, want)
 			}
@@ -70,9 +113,8 @@ func TestEqualBodiesPastTheirWindowAreReplayedAsTwoEvents(t *testing.T) {
 		e.ReceivedAt, e.Window, e.DeliveryID = time.Now().Add(-ago), time.Minute, ago.String()
 		f.Store(e)
 	}
-	plan, err := replay.Prepare(t.Context(), f.Installation, "app", operations.EventFilter{})
-	f.Ok(err)
-	_, err = replay.Send(t.Context(), f.Installation, plan, operations.Action{})
+	plan := prepare(f, replay.Request{})
+	_, err := replay.Send(t.Context(), f.Installation, plan, operations.Action{})
 	f.Ok(err)
 	if replays := f.Replays(); len(replays) != 2 || replays[0].Identity() == replays[1].Identity() {
 		t.Errorf("replayed %+v", replays)
@@ -87,8 +129,7 @@ func TestAReplayTellsAFilterThatFailsFromOneThatSaysNo(t *testing.T) {
 	small, large := operationstest.Event("small", "in_1"), operationstest.Event("large", "in_1")
 	small.Payload, large.Payload = []byte(`{"amount": 1}`), []byte(`{"amount": 101}`)
 	f.Store(small, large, operationstest.Event("odd", "in_1"))
-	plan, err := replay.Prepare(t.Context(), f.Installation, "app", operations.EventFilter{})
-	f.Ok(err)
+	plan := prepare(f, replay.Request{})
 	if plan.Events != 1 || plan.Unselected != 1 || plan.Undecided != 1 || !strings.Contains(plan.FilterError, "event odd: filter: no such key: amount") {
 		t.Errorf("planned %+v", plan)
 	}
@@ -101,8 +142,7 @@ func TestAReplaySaysWhatKafkaNoLongerHolds(t *testing.T) {
 	f := operationstest.New(t)
 	began := time.Now()
 	missing := func(since time.Time) *schemas.Shortfall {
-		plan, err := replay.Prepare(t.Context(), f.Installation, "app", operations.EventFilter{Since: since})
-		f.Ok(err)
+		plan := prepare(f, replay.Request{Filter: operations.EventFilter{Since: since}})
 		return plan.Missing
 	}
 	f.Store(operationstest.Event("evt_1", "in_1"), operationstest.Event("evt_2", "in_1"))

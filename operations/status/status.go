@@ -16,7 +16,6 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/operations/deadletters"
-	"github.com/hookline/hookline/schemas"
 )
 
 // Reader reads statuses. It is safe for concurrent use, and must be closed.
@@ -28,6 +27,13 @@ type Reader struct {
 // Open returns a reader. Keep it for repeated reads: it then reads only the dead letters that are new.
 func Open(inst *operations.Installation) *Reader {
 	return &Reader{inst: inst, letters: deadletters.Open(inst)}
+}
+
+// Follow is [Open] for a role. Until it is closed, the reader follows the dead letters and publishes their counts for the commands.
+func Follow(inst *operations.Installation) *Reader {
+	r := Open(inst)
+	go r.letters.Follow()
+	return r
 }
 
 // Close frees the index of dead letters.
@@ -72,7 +78,7 @@ func Of(ctx context.Context, inst *operations.Installation, processor string) (h
 	return reader.Of(ctx, processor)
 }
 
-// ProgressOf is [Of] without the count of dead letters, which takes a read of their whole topic.
+// ProgressOf is [Of] without the count of dead letters, which may take a read of their whole topic.
 func ProgressOf(ctx context.Context, inst *operations.Installation, processor string) (health.Status, error) {
 	return statusOf(ctx, inst, nil, processor)
 }
@@ -127,12 +133,12 @@ func readStatuses(ctx context.Context, inst *operations.Installation, letters *d
 }
 
 func fill(ctx context.Context, inst *operations.Installation, s *health.Status, facts kafka.Facts) error {
-	pause, paused, err := kafka.Get[schemas.Pause](facts, schemas.ControlPause+s.Processor)
+	pauses, err := Pauses(facts, s.Processor)
 	if err != nil {
 		return err
 	}
-	if paused {
-		s.Pause = &pause
+	if len(pauses) > 0 {
+		s.Pause, s.LaterPauses = &pauses[0], pauses[1:]
 	}
 	name := inst.Cluster.Topics.ProcessorGroup(s.Processor)
 	replicas, err := inst.Cluster.GroupSize(ctx, name)

@@ -52,11 +52,20 @@ func TestStatusFollowsAProcessor(t *testing.T) {
 	if s.Replicas != 1 || s.Lag+s.Waiting != 8 || !anHour(s.LagSeconds) {
 		t.Errorf("in an outage: %+v", s)
 	}
-	f.Ok(control.Pause(t.Context(), f.Installation, "app", "ada", "migration"))
+	_, _, err := control.Pause(t.Context(), f.Installation, "app", "ada", "migration")
+	f.Ok(err)
 	if s := f.AwaitStatus("the pause", func(s health.Status) bool { return s.State == health.StatePaused }); !strings.Contains(s.Advice()[0], "by ada") {
 		t.Errorf("advice %q", s.Advice())
 	}
-	f.Ok(control.Resume(t.Context(), f.Installation, "app", "ada"))
+	earlier, added, err := control.Pause(t.Context(), f.Installation, "app", "bob", "do not resume")
+	if err != nil || !added || len(earlier) != 1 || earlier[0].Reason != "migration" {
+		t.Errorf("a second pause found %+v, and was added (%t): %v", earlier, added, err)
+	}
+	if _, err := control.Resume(t.Context(), f.Installation, "app", "ada", 1); !errors.Is(err, control.ErrUnseenPauses) || !strings.Contains(err.Error(), "(do not resume)") {
+		t.Errorf("a resume that had seen one pause of two gave %v", err)
+	}
+	_, err = control.Resume(t.Context(), f.Installation, "app", "ada", 2)
+	f.Ok(err)
 	f.AwaitStatus("the pause to end", func(s health.Status) bool { return s.Pause == nil })
 	stop()
 	if s := f.AwaitStatus("app to be down", func(s health.Status) bool { return s.State == health.StateDown }); !s.BreakerOpenedAt.IsZero() || len(s.Failing) > 0 {
@@ -66,7 +75,7 @@ func TestStatusFollowsAProcessor(t *testing.T) {
 	if noted := notedBy(f, "ada"); noted != "pause resume " {
 		t.Errorf("noted %q", noted)
 	}
-	if err := control.Pause(t.Context(), f.Installation, "ap", "", ""); !errors.Is(err, operations.ErrNotFound) {
+	if _, _, err := control.Pause(t.Context(), f.Installation, "ap", "", ""); !errors.Is(err, operations.ErrNotFound) {
 		t.Errorf("a slip in the name gave %v", err)
 	}
 }
@@ -127,7 +136,9 @@ func TestARemovedProcessorIsNamedUntilItIsForgotten(t *testing.T) {
 	}
 	stop()
 	f.Store(operationstest.Event("unread", "in_2"))
-	f.Ok(control.Pause(t.Context(), f.Installation, "app", "", ""))
+	if _, _, err := control.Pause(t.Context(), f.Installation, "app", "", ""); err != nil {
+		t.Fatal(err)
+	}
 
 	check := func(when string) {
 		removed, err := without.Status.Removed(t.Context())

@@ -55,6 +55,8 @@ type processorRequests struct {
 	WaitingResult
 	partitions int32
 	targets    []target
+	// chosen names the first of them.
+	chosen operations.Affected
 	// open has the events that the state shows no effect on yet, by the key of their request.
 	open map[string][]target
 	// finished counts, by identity, the events that have left the state since they were asked for.
@@ -112,6 +114,7 @@ func (w *Selection) byProcessor(what schemas.WaitingAction) ([]*processorRequest
 			all[event.Processor] = requests
 		}
 		requests.targets = append(requests.targets, target{Ref: event.ref, turn: event.turn, identity: identityOf(event.Source, event.Tenant, event.EventID)})
+		requests.chosen.Add(event.Source, event.Tenant, event.EventID)
 	}
 	return slices.SortedFunc(maps.Values(all), func(a, b *processorRequests) int { return cmp.Compare(a.Processor, b.Processor) }), nil
 }
@@ -164,7 +167,8 @@ func (q *Queue) sendRequests(ctx context.Context, r *processorRequests, by strin
 	if r.Action == schemas.WaitingGiveUp {
 		kind = schemas.ChangeGiveUp
 	}
-	q.inst.Note(ctx, kind, r.Processor, by, fmt.Sprint(r.Requested, " waiting events"))
+	r.chosen.Count = r.Requested
+	q.inst.NoteAffected(ctx, kind, r.Processor, operations.Action{By: by}, &r.chosen, "waiting event")
 	return nil
 }
 

@@ -50,7 +50,7 @@ type WaitingEvent struct { //nolint:revive // the name is that of its OpenAPI sc
 	// Attempts counts the failed calls that spent one, and Deferrals those since then that did not.
 	Attempts  int `json:"attempts"`
 	Deferrals int `json:"deferrals"`
-	// FailedAt and the next three are of the last failed call. Response is the start of its answer.
+	// FailedAt and the next three are of the last failed call. Response is the start and the end of its answer.
 	FailedAt   time.Time          `json:"failed_at,omitzero"`
 	ErrorClass schemas.ErrorClass `json:"error_class,omitempty"`
 	Error      string             `json:"error,omitempty"`
@@ -95,7 +95,7 @@ type Filter struct {
 	operations.EventFilter
 	Processor string
 	Status    Status
-	// Error is text to find, in any case, in the last error or the start of the last answer.
+	// Error is text to find, in any case, in the last error or the excerpt of the last answer.
 	Error string
 	// Keep, if set, narrows the choice further.
 	Keep func(*WaitingEvent) bool

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -199,10 +198,8 @@ func stateKey(ref Ref, kind byte) []byte {
 	return append(ref.AppendTo(make([]byte, 0, RefBytes+1)), kind)
 }
 
-// responseBytes is enough of an answer to tell one fault from another.
-const responseBytes = 512
-
-// ResponseExcerpt is the part of a handler's answer that listings keep.
+// ResponseExcerpt is the part of a handler's answer that listings keep, which is enough to tell one fault from another.
 func ResponseExcerpt(response string) string {
-	return strings.ToValidUTF8(response[:min(len(response), responseBytes)], "")
+	const start, end = 512, 256
+	return schemas.Shorten(response, start, end)
 }

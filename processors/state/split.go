@@ -87,7 +87,7 @@ func (p *parentState) apply(record *kgo.Record) error {
 		delete(p.moving, schemas.KeyNumber(key))
 	case key[0] == schemas.StateEvent:
 		event, err := schemas.DecodeEvent(record.Value)
-		home := int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: event.AppendKey(nil)}, int(p.To)))
+		home := partitionOf(event.AppendKey(nil), int(p.To))
 		if home != p.number && home%p.From == p.number {
 			p.moving[schemas.KeyNumber(key)] = home
 		}

@@ -26,6 +26,7 @@ type Copy struct {
 	Version      *string   `ch:"version" json:"version" doc:"An integer, a rank or Unix nanoseconds, as text since it can exceed 2^53"`
 	Origin       string    `ch:"origin" json:"origin"`
 	ReplayFor    string    `ch:"replay_for" json:"replay_for"`
+	ReplayedBy   string    `ch:"replayed_by" json:"replayed_by,omitempty"`
 	Partition    uint32    `ch:"kafka_partition" json:"kafka_partition"`
 	Offset       uint64    `ch:"kafka_offset" json:"kafka_offset"`
 	PayloadBytes uint32    `ch:"payload_bytes" json:"payload_bytes"`
@@ -92,7 +93,7 @@ func (h History) Copies(ctx context.Context, name Name) ([]Copy, error) {
 		conditions = append(conditions, sql("tenant = ?", name.Tenant))
 	}
 	all, err := selectAll[Copy](ctx, h, sql(`SELECT delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id,
-		toString(version) AS version, origin, replay_for, kafka_partition, kafka_offset, payload_bytes FROM events`), where(conditions...),
+		toString(version) AS version, origin, replay_for, replayed_by, kafka_partition, kafka_offset, payload_bytes FROM events`), where(conditions...),
 		sql("ORDER BY tenant = '' DESC, received_at DESC, kafka_offset DESC LIMIT ?", StoryRows))
 	if err != nil {
 		return nil, err

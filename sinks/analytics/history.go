@@ -82,6 +82,8 @@ type ChangeRow struct {
 	Actor      string    `ch:"actor" json:"actor"`
 	Host       string    `ch:"host" json:"host"`
 	Detail     string    `ch:"detail" json:"detail"`
+	Tenant     string    `ch:"tenant" json:"tenant,omitempty"`
+	EventIDs   []string  `ch:"event_ids" json:"event_ids,omitempty" doc:"Up to ten of the events that an action was for"`
 	Version    string    `ch:"version" json:"version"`
 	ConfigHash string    `ch:"config_hash" json:"config_hash"`
 }
@@ -99,6 +101,6 @@ func (h History) EarliestChanges(ctx context.Context, since, until time.Time, li
 }
 
 func (h History) changes(ctx context.Context, since, until time.Time, order clause) ([]ChangeRow, error) {
-	return selectAll[ChangeRow](ctx, h, sql(`SELECT at, kind, source, processor, actor, host, detail, version, config_hash FROM changes
+	return selectAll[ChangeRow](ctx, h, sql(`SELECT at, kind, source, tenant, processor, actor, host, detail, event_ids, version, config_hash FROM changes
 		WHERE at >= `+instant(since)+` AND at <= `+instant(until)), order)
 }

@@ -39,7 +39,8 @@ func (db *DB) erasables(context.Context) ([]erasable, error) {
 	}, {
 		name: "batch_deliveries", at: "received_at", tenant: "tenant", eventID: "event_id",
 	}, {
-		name: "changes", at: "at", remarks: []string{"detail"}, clearRemarks: "detail = '[erased]'",
+		name: "changes", at: "at", tenant: "tenant",
+		remarks: []string{"detail", "arrayStringConcat(event_ids, ' ')"}, clearRemarks: "detail = '[erased]', event_ids = []",
 	}, {
 		name: "reconcile_runs", at: "started_at", tenant: "tenant", remarks: []string{"error"}, clearRemarks: clearError,
 	}}, nil

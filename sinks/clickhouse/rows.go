@@ -2,6 +2,7 @@ package clickhouse
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -40,7 +41,7 @@ func allTables(topics schemas.Topics) []table {
 			"batch_event_ids, batch_tenants, batch_event_types, batch_duplicates",
 	}, {
 		name: "events", topic: topics.Events(), add: addEvent,
-		columns: "delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id, version, origin, replay_for, " +
+		columns: "delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id, version, origin, replay_for, replayed_by, " +
 			"kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload, mentions",
 	}, {
 		name: "attempts", topic: topics.Attempts(), add: packed(schemas.AttemptsIn, addAttempt),
@@ -52,7 +53,7 @@ func allTables(topics schemas.Topics) []table {
 			"status, attempts, error_class, error, resolved_at, resolved_by, payload_kept, payload, removed, kafka_offset",
 	}, {
 		name: "changes", topic: topics.Changes(), add: addChange,
-		columns: "at, kind, source, processor, actor, host, detail, version, config_hash",
+		columns: "at, kind, source, tenant, processor, actor, host, detail, event_ids, version, config_hash",
 	}, {
 		name: "reconcile_runs", topic: topics.Reconciles(), add: addReconcileRun,
 		columns: "run_id, source, tenant, started_at, finished_at, actor, window_from, window_to, checked, already_had, recovered, lost, blind, error",
@@ -157,11 +158,11 @@ func addEvent(batch *rows, record *kgo.Record) error {
 	if e.Version.Known {
 		version = new(e.Version.Value)
 	}
-	replayFor := ""
+	replayFor, replayedBy := "", ""
 	if e.Replay != nil {
-		replayFor = e.Replay.Processor
+		replayFor, replayedBy = e.Replay.Processor, e.Replay.By
 	}
-	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor,
+	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor, replayedBy,
 		uint32(record.Partition), uint64(record.Offset), uint32(size), string(kept), &batch.headers, payload, batch.mentions.of(payload)); err != nil {
 		return err
 	}
@@ -220,6 +221,7 @@ func addChange(batch *rows, record *kgo.Record) error {
 	if err := batch.checkTime(c.At); err != nil {
 		return err
 	}
-	c.Detail = batch.erased.EraseText(c.Detail, c.Source, "", c.At)
-	return batch.Append(c.At, string(c.Kind), c.Source, c.Processor, c.Actor, c.Host, c.Detail, c.Version, c.ConfigHash)
+	c.Detail = batch.erased.EraseText(c.Detail, c.Source, c.Tenant, c.At)
+	c.EventIDs = slices.DeleteFunc(c.EventIDs, func(id string) bool { return batch.erased.EraseText(id, c.Source, c.Tenant, c.At) != id })
+	return batch.Append(c.At, string(c.Kind), c.Source, c.Tenant, c.Processor, c.Actor, c.Host, c.Detail, c.EventIDs, c.Version, c.ConfigHash)
 }

@@ -1,22 +1,27 @@
-import {get, post, who} from './api.js';
-import {h, icon, to} from './dom.js';
+import {get, who} from './api.js';
+import {h, to} from './dom.js';
 import {bytes, millis, plural, sentence, time} from './format.js';
 import {discard, replayOne} from './letters.js';
 import {payloadCard} from './payload.js';
-import {act, ask, badge, card, checkbox, empty, field, header, missing, notice, select, tone} from './ui.js';
+import {replayButton} from './replay.js';
+import {badge, card, empty, header, missing, notice, tone} from './ui.js';
+import {actions, nextTry, statuses} from './waiting.js';
 
 export const event = {
   title: q => q.tenant ? `${q.id} (${q.tenant})` : q.id,
   section: 'events',
   every: 2000,
-  load: ({id, source, tenant}) => get('event', {id, source, tenant}),
+  async load({id, source, tenant}) {
+    const page = await get('event', {id, source, tenant});
+    return {...page, waiting: await waitingCopies(page)};
+  },
   draw(page) {
     const e = page.event;
-    // An open dead letter has a replay of its own, which keeps the idempotency key.
-    const replayable = !page.missing.clickhouse && (who.processors.length > 1 || !page.dead_letters.some(letter => letter.status === 'open'));
+    // An open dead letter and a waiting event have actions of their own, which keep the idempotency key.
+    const replayable = !page.missing.clickhouse && who.processors.some(processor => !unfinished(page).includes(processor));
     return [
       header(e.event_type || 'Event', h('span.mono', e.event_id), replayable && replayButton(page, '', 'Replay to…')),
-      missing(page.missing, 'dead letters are missing', 'this page shows only what the dead letter keeps'),
+      missing(page.missing, 'dead letters and retries are missing', 'this page shows only what the dead letter keeps'),
       advice(page),
       h('dl.card.facts', Object.entries({
         Object: e.object_id && h('a.id', {href: to('object', {id: e.object_id, source: e.source, tenant: e.tenant})}, e.object_id),
@@ -38,27 +43,39 @@ function traces(attempts) {
 // No provider's counter has 19 digits, and every time in nanoseconds since 2001 has.
 const version = v => v?.length === 19 ? time(new Date(Number(v.slice(0, 13))).toISOString()) : v;
 
-const replayButton = ({event: e, attempts}, kind, label, processor = attempts.at(-1)?.processor) => act(kind, [icon('replay'), label], async () => {
-  const requestID = crypto.getRandomValues(new Uint32Array(4)).join('-');
-  const answer = await ask('Replay this event?', 'It is read from Kafka, whole, and sent with a new idempotency key, so it takes effect again even if it has succeeded before.',
-    'Replay', 'primary', field('Processor', select('processor', who.processors, processor)), checkbox('force', 'Even if a newer version has been handled'));
-  if (!answer) return null;
-  await post('event/replay', {id: e.event_id, source: e.source, tenant: e.tenant, processor: answer.processor, force: !!answer.force, request_id: requestID});
-  return `Sent to ${answer.processor} again.`;
-});
+const openLetters = page => page.dead_letters.filter(letter => letter.status === 'open');
+const unfinished = page => [...openLetters(page), ...page.waiting].map(e => e.processor);
+const latestAttempts = page => Object.values(Object.fromEntries(page.attempts.filter(a => a.outcome !== 'duplicate').map(a => [a.processor, a])));
+
+/** waitingCopies reads the processors' states, which costs more than all the rest, only if the event may wait. */
+async function waitingCopies(page) {
+  const {event_id: id, source, tenant} = page.event;
+  const latest = latestAttempts(page);
+  if (page.missing.kafka || latest.length > 0 && !latest.some(a => a.outcome === 'failed' || a.outcome === 'deferred')) return [];
+  const {routes} = await get('waiting', {id, source, tenant, limit: 100}).catch(error => {
+    page.missing.kafka = error.message;
+    return {routes: []};
+  });
+  return routes.filter(r => (r.tenant ?? '') === tenant).flatMap(r => r.events.map(e => ({...e, route: r.key})));
+}
+
+const waitingNotice = e => notice('warn', e.status === 'retrying' ? `${e.processor} is still retrying this event` : `${e.processor} has not finished this event`,
+  e.status === 'retrying' ? ['Next try: ', nextTry(e), '. Every try has the same idempotency key.'] : statuses[e.status] + '.',
+  actions({route: e.route, processor: e.processor, id: e.event_id}, {[e.status]: 1}, '', e.event_id));
 
 function advice(page) {
-  const open = page.dead_letters.filter(letter => letter.status === 'open');
   const resent = page.deliveries.some(d => d.outcome === 'duplicate') || page.attempts.some(a => a.outcome === 'duplicate' && a.origin === 'webhook');
-  const latest = Object.values(Object.fromEntries(page.attempts.filter(a => a.outcome !== 'duplicate').map(a => [a.processor, a])));
   return [
-    open.map(letter => notice('bad', `${letter.processor} gave up after ${plural(letter.attempts, 'attempt')}`,
-      [letter.error.replace(/\.?$/, '. '), 'Mend the handler, then replay: the call has the same idempotency key.'],
+    page.waiting.map(waitingNotice),
+    openLetters(page).map(letter => notice('bad', `${letter.processor} gave up after ${plural(letter.attempts, 'attempt')}`,
+      [letter.error.replace(/\.?$/, '. '), 'Fix the handler, then replay: the call has the same idempotency key.'],
       discard({ids: [letter.id]}, 1), replayOne(letter, 'primary'))),
+    page.dead_letters.filter(letter => letter.status === 'discarded' && !letter.erased).map(letter => notice('accent', `${letter.resolved_by} discarded the dead letter of ${letter.processor}`,
+      'For 14 days it can still be replayed, with the same idempotency key.', replayOne(letter, ''))),
     resent && notice('accent', 'The provider sent this event more than once',
       'A resend, also one from the provider’s dashboard, has the same event ID. It is a duplicate: it gets 200, and no handler is called. To run a handler again, replay the event.',
-      !open.length && replayButton(page, 'primary', 'Replay…')),
-    latest.filter(a => a.outcome === 'stale').map(a => notice('accent', `${a.processor} skipped this event as stale`,
+      !unfinished(page).length && replayButton(page, 'primary', 'Replay…')),
+    latestAttempts(page).filter(a => a.outcome === 'stale').map(a => notice('accent', `${a.processor} skipped this event as stale`,
       'It had handled a newer version of the object. To deliver this one all the same, replay it and tick the box.', replayButton(page, '', 'Replay…', a.processor))),
   ];
 }
@@ -84,6 +101,7 @@ function history({deliveries, copies, attempts, dead_letters: letters}) {
     })),
     ...copies.filter(c => c.origin !== 'webhook').map(c => ({
       at: c.received_at, word: c.origin, title: c.replay_for ? `Sent again to ${c.replay_for}` : 'Found at the provider',
+      about: c.replayed_by && `By ${c.replayed_by}`,
     })),
     ...attempts.map(a => ({
       at: a.at, title: joined(a.processor, a.attempt && `attempt ${a.attempt}`), word: a.outcome, response: a.response,

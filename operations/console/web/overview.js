@@ -1,10 +1,11 @@
-import {get, post} from './api.js';
+import {get} from './api.js';
 import {chart, spansDays} from './chart.js';
 import {coverage, refreshCoverage} from './coverage.js';
 import {h, icon, to} from './dom.js';
 import {lastFailure, millis, number, percent, plural, ratio, routeName, seconds, tick, time} from './format.js';
+import {pauseButton} from './pause.js';
 import {quarantineNotice, refreshQuarantine} from './quarantine.js';
-import {act, ask, badge, card, empty, field, header, missing, notice, prose, table, tabs, tone} from './ui.js';
+import {badge, card, empty, header, missing, notice, prose, table, tabs, tone} from './ui.js';
 
 export const overview = {
   title: () => 'Overview',
@@ -112,16 +113,6 @@ function standingMetrics(o) {
       about: now.firing_alerts ? 'listed above' : 'all quiet', series: [{name: 'Firing', tone: 'warn', value: p => p.firing_alerts}],
     }),
   ];
-}
-
-function pauseButton({processor: name, pause}) {
-  const path = `processors/${encodeURIComponent(name)}/`;
-  if (pause) return act('small.primary', [icon('play'), 'Resume'], () => post(path + 'resume').then(() => `Resumed ${name}.`), `Resume ${name}`);
-  return act('small', [icon('pause'), 'Pause'], async () => {
-    const answer = await ask(`Pause ${name}?`, 'Its calls stop on every replica. Events are still received, and wait in Kafka until you resume it.',
-      'Pause', 'primary', field('Reason, for whoever finds it paused', h('input', {name: 'reason', maxlength: 500, autocomplete: 'off'})));
-    return answer && post(path + 'pause', answer).then(() => `Paused ${name}.`);
-  }, `Pause ${name}`);
 }
 
 const counted = (n, href) => n ? h('a.count.bad', {href}, number(n)) : h('span.muted', '0');

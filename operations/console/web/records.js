@@ -14,6 +14,10 @@ function neighbours(changes, {until, after}) {
   };
 }
 
+/** namedEvents links to the events that an action was for. */
+const namedEvents = ({event_ids: ids = [], source, tenant}) => ids.map((id, i) =>
+  [i ? ', ' : ': ', h('a.id', {href: to('event', {id, source, tenant}), title: id}, id)]);
+
 export const activity = {
   title: () => 'Activity',
   every: 5000,
@@ -24,7 +28,7 @@ export const activity = {
     ['What', c => badge(c.kind)],
     ['Concerning', c => c.processor || c.source],
     ['By', c => c.actor || h('span.muted', c.host)],
-    ['Detail', c => c.kind === 'start' ? `${c.detail.replaceAll(',', ', ')} · ${c.version} · config ${c.config_hash.slice(0, 8)}` : c.detail, 'wide'],
+    ['Detail', c => c.kind === 'start' ? `${c.detail.replaceAll(',', ', ')} · ${c.version} · config ${c.config_hash.slice(0, 8)}` : [c.detail, namedEvents(c)], 'wide'],
   ) : empty('activity', 'Nothing yet', 'Pauses, replays and discards are listed here under the name of their token, once the sink has stored them.'),
   pager('activity', q, neighbours(changes, q))),
 };

@@ -1,6 +1,6 @@
 import {download, who} from './api.js';
 import {h, icon, to} from './dom.js';
-import {sentence} from './format.js';
+import {sentence, time} from './format.js';
 
 const tones = {
   good: ['ok', 'release', 'succeeded', 'accepted', 'running', 'resume', 'alert_resolved', 'breaker_close'],
@@ -21,8 +21,10 @@ export const empty = (name, title, ...help) => h('.empty', icon(name), h('h3', t
 export const notice = (kind, title, text, ...tools) =>
   h(`.notice.${kind}`, icon(kind === 'accent' ? 'info' : 'warn'), h('div', h('strong', title), text && h('p', text)), h('.tools', tools));
 
-/** prose shows `this` as code. */
-export const prose = text => sentence(text).split('`').map((part, i) => i % 2 ? h('code', part) : part);
+const inLocalTime = text => text.split(/\b(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)/).map((part, i) => i % 2 && Date.parse(part) ? time(part) : part);
+
+/** prose shows `this` as code, and the server's times in the reader's zone. */
+export const prose = text => sentence(text).split('`').map((part, i) => i % 2 ? h('code', part) : inLocalTime(part));
 
 /** table takes columns of [heading, cell of a row, class]. */
 export const table = (rows, ...columns) => h('.scroll', h('table',
@@ -75,11 +77,11 @@ export const act = (kind, label, action, name) =>
 export const exportButton = (path, values) => button('', [icon('download'), 'CSV'], () => download(path, values), {'aria-label': 'Export as CSV'});
 
 export const field = (label, control) => h('label.field', h('span', label), control);
-export const checkbox = (name, label) => h('label.check', h('input', {type: 'checkbox', name}), label);
+export const checkbox = (name, label, required) => h('label.check', h('input', {type: 'checkbox', name, required}), label);
 export const select = (name, choices, chosen, any) => h('select', {name},
   any && h('option', {value: ''}, any), choices.map(choice => h('option', {selected: choice === chosen}, choice)));
 
-/** ask resolves to the dialog's fields, or to null if it is cancelled. */
+/** ask resolves to the dialog's fields, or to null if it is cancelled. With no verb, it only tells. */
 export const ask = (title, text, verb, kind, ...fields) => new Promise(resolve => {
   let answer = null;
   const dialog = h('dialog', {'aria-label': title, onclose() {
@@ -90,7 +92,7 @@ export const ask = (title, text, verb, kind, ...fields) => new Promise(resolve =
     answer = Object.fromEntries(new FormData(event.target));
     dialog.close();
   }}, h('h2', title), h('p', text), fields,
-  h('.tools', h('button', {type: 'button', onclick: () => dialog.close()}, 'Cancel'), h(`button.${kind}`, {type: 'submit'}, verb))));
+  h('.tools', h('button', {type: 'button', onclick: () => dialog.close()}, verb ? 'Cancel' : 'Close'), verb && h(`button.${kind}`, {type: 'submit'}, verb))));
   document.body.append(dialog);
   dialog.showModal();
 });

@@ -3,7 +3,7 @@ import {h, icon, to} from './dom.js';
 import {lastFailure, plural, routeName, time} from './format.js';
 import {act, ask, badge, card, empty, eventLink, field, filters, header, notice, objectLink, prose, select, table} from './ui.js';
 
-const statuses = {
+export const statuses = {
   retrying: 'A call has failed, and another will follow',
   queued: 'Its first call is running, or has yet to start',
   behind: 'An earlier event of its object has not finished',
@@ -18,7 +18,7 @@ async function request(action, {id, ...choice}) {
 }
 
 /** actions has the buttons that can have an effect on events with these counts by status. */
-function actions(choice, {retrying = 0, queued = 0, behind = 0}, size, name) {
+export function actions(choice, {retrying = 0, queued = 0, behind = 0}, size, name) {
   const first = retrying + queued;
   const giveUp = async () => await ask(`Give up on ${plural(first + behind, 'event')}?`,
     'Each becomes a dead letter, which you can replay. The later events of its object go on without it.', 'Give up', 'danger') && request('give-up', choice);
@@ -59,7 +59,7 @@ export const waiting = {
   },
 };
 
-function nextTry(e) {
+export function nextTry(e) {
   if (Date.parse(e.next_try) > Date.now()) return time(e.next_try);
   return e.status === 'retrying' || e.status === 'queued' ? 'Due' : '–';
 }

@@ -272,7 +272,7 @@ func remember(failures []schemas.Failure, failure schemas.Failure) []schemas.Fai
 }
 
 func excerpt(text string) string {
-	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxFailureText)], "\uFFFD"))
+	return strings.Clone(schemas.Shorten(text, maxFailureText/2, maxFailureText/2-len(schemas.Ellipsis)))
 }
 
 func (c *Core) writeDeadLetter(e *entry, last schemas.Failure) {

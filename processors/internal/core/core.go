@@ -241,7 +241,7 @@ func (c *Core) advanceVersion(e *entry) (recency, error) {
 		return older, nil // a newer version may have been forgotten
 	}
 	if whole, isPart := version.WholeFacet(); isPart {
-		latest, err := c.highest(versionKey(d.progress.Object, whole))
+		latest, err := c.highest(schemas.FacetKey(d.progress.Object, whole))
 		if err != nil {
 			return unversioned, err
 		}
@@ -249,13 +249,13 @@ func (c *Core) advanceVersion(e *entry) (recency, error) {
 			return older, nil
 		}
 	}
-	key := versionKey(d.progress.Object, version.PlainFacet())
+	key := schemas.FacetKey(d.progress.Object, version.PlainFacet())
 	highest, err := c.highest(key)
 	if err != nil {
 		return unversioned, err
 	}
 	remembered := highest.Expires > event.ReceivedAt.Unix()
-	if remembered && (version.Value < highest.Value || version.Value == highest.Value && version.Stage < highest.Stage) {
+	if remembered && version.Below(highest) {
 		return older, nil
 	}
 	next := schemas.Highest{Value: version.Value, Stage: version.Stage, Expires: max(highest.Expires, expiry(event.ReceivedAt, c.rules.Window))}
@@ -266,14 +266,6 @@ func (c *Core) advanceVersion(e *entry) (recency, error) {
 		return tied, nil
 	}
 	return newest, nil
-}
-
-// versionKey is where the highest version of one facet of an object is kept.
-func versionKey(object schemas.Hash, facet string) schemas.Hash {
-	if facet == "" {
-		return object
-	}
-	return schemas.HashOf(string(object[:]), facet)
 }
 
 func (c *Core) seen(identity schemas.Hash) (int64, error) {

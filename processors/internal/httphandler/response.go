@@ -14,7 +14,9 @@ import (
 )
 
 const (
-	// keptBytes of a failed call's answer go into its attempt: the top of a stack trace.
+	// wholeBytes is the longest answer that is passed on whole, so that its end is kept too. It is below what redaction reads.
+	wholeBytes = 12 << 10
+	// keptBytes of a longer one go into its attempt: the top of a stack trace.
 	keptBytes = 2 << 10
 	// Reading an answer to its end lets the connection be reused. Past these limits a new one is cheaper.
 	drainBytes = 256 << 10
@@ -31,8 +33,12 @@ func (h *Handler) outcome(request *http.Request, response *http.Response) error 
 		return nil
 	}
 	// More is read than is kept, so that a credential across the end is still recognised.
-	answer := h.credentials.with(request).hide(readBody(response, 2*keptBytes))
-	answer = strings.ToValidUTF8(answer[:min(len(answer), keptBytes)], "\uFFFD")
+	body := readBody(response, wholeBytes+1)
+	answer := h.credentials.with(request).hide(body)
+	if len(body) > wholeBytes {
+		answer = answer[:min(len(answer), keptBytes)]
+	}
+	answer = strings.ToValidUTF8(answer, "\uFFFD")
 	failure := &processors.Failure{
 		Class: processors.ClassHandler, Status: status, After: retryAfter(response.Header), Response: answer,
 		Err: errors.New(strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))),

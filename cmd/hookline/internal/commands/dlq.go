@@ -31,13 +31,10 @@ type letterChoice struct {
 }
 
 func (c *letterChoice) flags(cmd *cobra.Command) {
-	eventFlags(cmd, &c.EventFilter, "died")
-	flags := cmd.Flags()
-	flags.StringVar(&c.Processor, "processor", "", "only this `processor`'s")
-	flags.StringVar(&c.Error, "error", "", "only those with this `text` in the last error or answer")
-	flags.StringVar((*string)(&c.Status), "status", "", "only those with this `status`: open (the default), replayed, discarded or any")
-	flags.BoolVar(&c.all, "all", false, "every dead letter that matches")
-	flags.BoolVar(&c.asJSON, "json", false, "print JSON")
+	choiceFlags{
+		events: &c.EventFilter, processor: &c.Processor, errorText: &c.Error, status: (*string)(&c.Status), all: &c.all, asJSON: &c.asJSON,
+		noun: "dead letter", happened: "died", statuses: "open (the default), replayed, discarded or any",
+	}.addTo(cmd)
 }
 
 // choose lists the letters that the flags select. It requires an ID, a filter or --all, so that a
@@ -149,6 +146,12 @@ type outcomeJSON struct {
 	Matched int  `json:"matched"`
 	Done    int  `json:"done"`
 	DryRun  bool `json:"dry_run"`
+	// Stale counts those that a replay leaves out, because their processor would skip them.
+	Stale int `json:"stale,omitempty"`
+}
+
+func whyStale(n int, noun string) string {
+	return count(n, noun) + " would be skipped as stale, since a newer version came first, or may have before the dedup_window. --force delivers a stale event"
 }
 
 func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
@@ -170,14 +173,25 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 		queue := deadletters.Open(inst)
 		defer queue.Close()
 		letters, total, err := choice.choose(cmd, queue, ids)
-		if err == nil && replay {
-			err = queue.CheckReplay(letters, action.Force)
-		}
 		if err != nil {
 			return err
 		}
 		if total == 0 && len(ids) > 0 {
 			return errors.New("no open dead letter matches: for one that is resolved already, add --status replayed or --status discarded")
+		}
+		stale := 0
+		if replay {
+			plan, err := queue.PlanReplay(cmd.Context(), letters, action.Force)
+			if err != nil {
+				return err
+			}
+			defer plan.Close()
+			letters, total, stale = plan.Letters, plan.Count, plan.Stale
+			if stale > 0 && total == 0 {
+				return fmt.Errorf("nothing was replayed: %s", whyStale(stale, "dead letter"))
+			} else if stale > 0 {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s.\n", whyStale(stale, "dead letter"))
+			}
 		}
 		out, done, confirmed := cmd.OutOrStdout(), 0, false
 		if total > 0 {
@@ -207,7 +221,7 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 		}
 		switch {
 		case choice.asJSON:
-			return terminal.JSON(out, outcomeJSON{Matched: total, Done: done, DryRun: consent.dryRun})
+			return terminal.JSON(out, outcomeJSON{Matched: total, Done: done, DryRun: consent.dryRun, Stale: stale})
 		case total == 0:
 			fmt.Fprintln(out, "No dead letters match.")
 		case confirmed && done < total:

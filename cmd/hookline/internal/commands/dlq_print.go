@@ -27,12 +27,16 @@ func printLetters(out io.Writer, letters deadletters.Listing) error {
 	})
 }
 
-// briefFailure fits an error and the start of its answer into a table's cell.
+// briefFailure fits an error and its answer into a table's cell. It keeps the end too, where a traceback names its cause.
 func briefFailure(class schemas.ErrorClass, failure, response string) string {
 	if answer := strings.Join(strings.Fields(response), " "); answer != "" && class != schemas.ClassPanic {
 		failure += ": " + answer
 	}
-	return terminal.Clip(failure, 80)
+	const start, end = 50, 45
+	if letters := []rune(failure); len(letters) > start+end {
+		return string(letters[:start]) + "…" + string(letters[len(letters)-end:])
+	}
+	return failure
 }
 
 func previewLetters(out io.Writer, letters deadletters.Listing, total int) {

@@ -104,7 +104,7 @@ func printStory(out io.Writer, story *analytics.Story) error {
 	}
 	for _, c := range story.Copies {
 		if c.Origin != string(schemas.OriginWebhook) {
-			steps = append(steps, step{c.ReceivedAt, []string{c.Origin, "stored", c.ReplayFor}})
+			steps = append(steps, step{c.ReceivedAt, []string{c.Origin, "stored", c.ReplayFor + replayedBy(c)}})
 		}
 	}
 	for _, a := range story.Attempts {
@@ -144,4 +144,11 @@ func printTailEntry(out io.Writer, s *tail.Entry, asJSON bool) error {
 	}
 	_, err := fmt.Fprintln(out, line.String())
 	return err
+}
+
+func replayedBy(c analytics.Copy) string {
+	if c.ReplayedBy == "" {
+		return ""
+	}
+	return ", by " + c.ReplayedBy
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookline/hookline/internal/health"
+	"github.com/hookline/hookline/internal/terminal"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/operations/control"
 	"github.com/hookline/hookline/operations/status"
@@ -17,8 +19,13 @@ func (a *app) pauseCommand() *cobra.Command {
 		Short: "Stop a processor's calls on every replica, until it is resumed",
 		Args:  oneProcessor,
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, args []string) error {
-			if err := control.Pause(cmd.Context(), inst, args[0], operator(), reason); err != nil {
+			earlier, _, err := control.Pause(cmd.Context(), inst, args[0], operator(), reason)
+			if err != nil {
 				return err
+			}
+			if len(earlier) > 0 {
+				fmt.Fprintf(cmd.OutOrStdout(), "Processor %s was already %s. Your name and reason are kept too.\n", args[0], terminal.Line(health.DescribePauses(earlier)))
+				return nil
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Paused %s. Calls that are running finish, and new events wait in Kafka for `hookline resume %[1]s`.\n", args[0])
 			return nil
@@ -30,18 +37,28 @@ func (a *app) pauseCommand() *cobra.Command {
 
 func (a *app) resumeCommand() *cobra.Command {
 	var acceptLoss bool
+	var consent consent
 	cmd := &cobra.Command{
 		Use:   "resume PROCESSOR",
 		Short: "End a pause, or go on past events that retention deleted",
 		Args:  oneProcessor,
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, args []string) error {
 			ctx, out, name := cmd.Context(), cmd.OutOrStdout(), args[0]
-			current, err := status.Of(ctx, inst, name)
+			current, err := status.ProgressOf(ctx, inst, name)
 			if err != nil {
 				return err
 			}
-			if current.Pause != nil || current.Removed {
-				if err := control.Resume(ctx, inst, name, operator()); err != nil {
+			pauses := current.Pauses()
+			if len(pauses) > 0 {
+				fmt.Fprintf(out, "Processor %s was %s.\n", name, terminal.Line(health.DescribePauses(pauses)))
+			}
+			if consent.dryRun || control.BySeveral(pauses) {
+				if confirmed, err := consent.confirm(cmd, "Resume "+name+", and end "+count(len(pauses), "pause")); !confirmed {
+					return err
+				}
+			}
+			if len(pauses) > 0 || current.Removed {
+				if _, err := control.Resume(ctx, inst, name, operator(), len(pauses)); err != nil {
 					return err
 				}
 				current.Pause = nil
@@ -64,6 +81,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	consent.flags(cmd)
 	cmd.Flags().BoolVar(&acceptLoss, "accept-loss", false, "go on without the events that were deleted before the processor read them")
 	return cmd
 }

@@ -10,13 +10,16 @@ import (
 
 	"github.com/hookline/hookline/internal/terminal"
 	"github.com/hookline/hookline/operations"
+	"github.com/hookline/hookline/operations/deadletters"
 	"github.com/hookline/hookline/operations/replay"
 	"github.com/hookline/hookline/schemas"
 )
 
 type replayJSON struct {
 	outcomeJSON
-	Missing *schemas.Shortfall `json:"missing,omitempty"`
+	Unfinished int                `json:"unfinished,omitempty"`
+	Dead       int                `json:"dead,omitempty"`
+	Missing    *schemas.Shortfall `json:"missing,omitempty"`
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -35,34 +38,26 @@ func (a *app) replayCommand() *cobra.Command {
 			if filter.IsZero() && !all {
 				return errors.New("name events by their IDs, filter them (--object, --type, --source, --since), or add --all")
 			}
-			plan, err := replay.Prepare(cmd.Context(), inst, processor, filter)
-			if err != nil {
-				return err
-			}
 			requestHash := request.hash(processor, filter, action.Force)
 			unfinished, resumed, err := replay.FindUnfinished(cmd.Context(), inst, requestHash)
 			if err != nil {
 				return err
 			}
-			plan.ID = cmp.Or(id, unfinished.ID, plan.ID)
+			letters := deadletters.Open(inst)
+			defer letters.Close()
+			plan, err := replay.Prepare(cmd.Context(), inst, letters, replay.Request{ID: cmp.Or(id, unfinished.ID), Processor: processor, Filter: filter, Force: action.Force})
+			if err != nil {
+				return err
+			}
+			defer plan.Close()
 			if resumed && plan.ID == unfinished.ID {
 				fmt.Fprintf(cmd.ErrOrStderr(), "This goes on with the unfinished replay %s of %s, so what that sent does not run again. To start anew, give a new --id.\n",
 					unfinished.ID, terminal.Time(unfinished.StartedAt))
 			}
-			if plan.Missing != nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Incomplete: %s.\n", plan.Missing)
-			}
-			if plan.Unselected > 0 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s that the sources, types or filter of %s do not select.\n", count(plan.Unselected, "event"), processor)
-			}
-			if plan.Erased > 0 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s.\n", count(plan.Erased, "erased event"))
-			}
-			if plan.Undecided > 0 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Left out: %s for which the filter of %s fails. Fix the filter and run this again. The first is %s.\n",
-					count(plan.Undecided, "event"), processor, terminal.Line(plan.FilterError))
-			}
-			if plan.Events == 0 {
+			printLeftOut(cmd.ErrOrStderr(), plan)
+			if plan.Events == 0 && plan.Unfinished+plan.Dead+plan.Stale > 0 {
+				return errors.New("nothing was sent, since every event that matches is left out")
+			} else if plan.Events == 0 {
 				return errors.New("no event for that processor matches, among those that Kafka still keeps")
 			}
 			if !asJSON && (consent.dryRun || !consent.yes) {
@@ -94,7 +89,10 @@ func (a *app) replayCommand() *cobra.Command {
 				defer warnIfIdle(cmd, inst, processor)
 			}
 			if asJSON {
-				return terminal.JSON(cmd.OutOrStdout(), replayJSON{outcomeJSON{Matched: plan.Events, Done: sent, DryRun: consent.dryRun}, plan.Missing})
+				return terminal.JSON(cmd.OutOrStdout(), replayJSON{
+					outcomeJSON: outcomeJSON{Matched: plan.Events, Done: sent, DryRun: consent.dryRun, Stale: plan.Stale},
+					Unfinished:  plan.Unfinished, Dead: plan.Dead, Missing: plan.Missing,
+				})
 			} else if confirmed {
 				fmt.Fprintf(cmd.OutOrStdout(), "Sent %s to %s again.\n", count(sent, "event"), processor)
 			}
@@ -114,6 +112,31 @@ func (a *app) replayCommand() *cobra.Command {
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(cmd.MarkFlagRequired("processor"))
 	return cmd
+}
+
+func printLeftOut(out io.Writer, plan *replay.Plan) {
+	if plan.Missing != nil {
+		fmt.Fprintf(out, "Incomplete: %s.\n", plan.Missing)
+	}
+	if plan.Unselected > 0 {
+		fmt.Fprintf(out, "Left out: %s that the sources, types or filter of %s do not select.\n", count(plan.Unselected, "event"), plan.Processor)
+	}
+	if plan.Erased > 0 {
+		fmt.Fprintf(out, "Left out: %s.\n", count(plan.Erased, "erased event"))
+	}
+	if plan.Undecided > 0 {
+		fmt.Fprintf(out, "Left out: %s for which the filter of %s fails. Fix the filter and run this again. The first is %s.\n",
+			count(plan.Undecided, "event"), plan.Processor, terminal.Line(plan.FilterError))
+	}
+	if plan.Unfinished > 0 {
+		fmt.Fprintf(out, "Left out: %s that %s has yet to read or finish, and that would take effect twice. See `hookline waiting`.\n", count(plan.Unfinished, "event"), plan.Processor)
+	}
+	if plan.Dead > 0 {
+		fmt.Fprintf(out, "Left out: %s with an open dead letter. `hookline dlq replay` sends one again under its own idempotency key.\n", count(plan.Dead, "event"))
+	}
+	if plan.Stale > 0 {
+		fmt.Fprintf(out, "Left out: %s.\n", whyStale(plan.Stale, "event"))
+	}
 }
 
 func previewReplay(out io.Writer, plan *replay.Plan) {

@@ -35,7 +35,7 @@ func openStatus(env role.Env) *status.Reader {
 		Processors map[string]spec.Config `yaml:"processors"`
 	}
 	processors := setting.Select[statusConfig](env.Values).Processors
-	return status.Open(&operations.Installation{Cluster: env.Cluster, Processors: processors})
+	return status.Follow(&operations.Installation{Cluster: env.Cluster, Processors: processors})
 }
 
 func openDB(cfg role.Config) (driver.Conn, error) {

@@ -39,13 +39,10 @@ type waitingChoice struct {
 }
 
 func (c *waitingChoice) flags(cmd *cobra.Command) {
-	eventFlags(cmd, &c.EventFilter, "was received")
-	flags := cmd.Flags()
-	flags.StringVar(&c.Processor, "processor", "", "only this `processor`'s")
-	flags.StringVar(&c.Error, "error", "", "only those with this `text` in the last error or answer")
-	flags.StringVar((*string)(&c.Status), "status", "", "only those with this `status`: retrying, queued, behind, settling or held")
-	flags.BoolVar(&c.all, "all", false, "every waiting event that matches")
-	flags.BoolVar(&c.asJSON, "json", false, "print JSON")
+	choiceFlags{
+		events: &c.EventFilter, processor: &c.Processor, errorText: &c.Error, status: (*string)(&c.Status), all: &c.all, asJSON: &c.asJSON,
+		noun: "waiting event", happened: "was received", statuses: "retrying, queued, behind, settling or held",
+	}.addTo(cmd)
 }
 
 func (a *app) waitingListCommand() *cobra.Command {

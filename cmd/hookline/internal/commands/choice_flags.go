@@ -1,0 +1,26 @@
+package commands
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hookline/hookline/operations"
+)
+
+// choiceFlags are the flags with which the dlq and waiting commands choose. They set the fields of a command's own filter.
+type choiceFlags struct {
+	events                       *operations.EventFilter
+	processor, errorText, status *string
+	all, asJSON                  *bool
+	// noun is what is chosen, happened is the moment that --since looks at, and statuses lists the values of --status.
+	noun, happened, statuses string
+}
+
+func (c choiceFlags) addTo(cmd *cobra.Command) {
+	eventFlags(cmd, c.events, c.happened)
+	flags := cmd.Flags()
+	flags.StringVar(c.processor, "processor", "", "only this `processor`'s")
+	flags.StringVar(c.errorText, "error", "", "only those with this `text` in the last error or answer")
+	flags.StringVar(c.status, "status", "", "only those with this `status`: "+c.statuses)
+	flags.BoolVar(c.all, "all", false, "every "+c.noun+" that matches")
+	flags.BoolVar(c.asJSON, "json", false, "print JSON")
+}
