@@ -13,6 +13,14 @@ type APIConfig struct {
 	// Key is a token, or with AppID a GitHub App's private key.
 	Key   setting.Secret `yaml:"key"`
 	AppID string         `yaml:"app_id"`
+	// KeyFile holds the key, in place of Key. It is read for each request.
+	KeyFile string `yaml:"key_file"`
+	// ClientID and its secret are a Shopify app's, and get the tokens that stand in for Key.
+	ClientID         string         `yaml:"client_id"`
+	ClientSecret     setting.Secret `yaml:"client_secret"`
+	ClientSecretFile string         `yaml:"client_secret_file"`
+	// Protocol is Shopify's: graphql or rest.
+	Protocol string `yaml:"protocol"`
 	// Auth says where Key goes: bearer, basic, header:NAME or query:NAME.
 	Auth    string                    `yaml:"auth"`
 	Headers map[string]setting.Secret `yaml:"headers"`

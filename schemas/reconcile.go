@@ -37,6 +37,8 @@ type Cursor struct {
 	// Loss says what could not be recovered, as found at LossAt.
 	Loss   string    `json:"loss,omitempty"`
 	LossAt time.Time `json:"loss_at,omitzero"`
+	// Caveat says what no run with the source's key can check.
+	Caveat string `json:"caveat,omitempty"`
 	// Subscriptions are the Shopify topics that the source should have, and Deleted those that it lacks.
 	Subscriptions []string `json:"subscriptions,omitempty"`
 	Deleted       []string `json:"deleted,omitempty"`

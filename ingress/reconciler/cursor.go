@@ -66,7 +66,7 @@ func (r *run) updateCursor(cursor *schemas.Cursor) {
 		cursor.Start = r.Start
 	}
 	if r.planned {
-		cursor.Subscriptions, cursor.Deleted = r.plan.Subscriptions, r.plan.Deleted
+		cursor.Subscriptions, cursor.Deleted, cursor.Caveat = r.plan.Subscriptions, r.plan.Deleted, r.plan.Caveat
 	}
 	if r.planned && r.coversCursor { // a failed run uses up API reads too
 		cursor.Reads = r.plan.Reads

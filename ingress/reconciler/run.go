@@ -74,6 +74,8 @@ type Result struct {
 	Clipped bool `json:"clipped,omitempty"`
 	// Loss says what can never be recovered.
 	Loss string `json:"loss,omitempty"`
+	// Caveat says what no run with the source's key can check.
+	Caveat string `json:"caveat,omitempty"`
 	// Deleted are the Shopify subscriptions that are gone.
 	Deleted []string `json:"deleted_subscriptions,omitempty"`
 }
@@ -137,6 +139,9 @@ func (s *Source) Run(ctx context.Context, request Request) (Result, error) {
 	if r.Loss != "" {
 		s.log.Error("some events cannot be recovered: compare your data with the provider's", "loss", r.Loss)
 	}
+	if r.Caveat != "" && r.Caveat != cursor.Caveat {
+		s.log.Warn("some changes cannot be reconciled", "why", r.Caveat)
+	}
 	err = s.cluster.Write(ctx, r.Record(s.cluster.Topics.Reconciles()))
 	if err == nil {
 		err = s.changeCursor(ctx, r.updateCursor)
@@ -154,7 +159,7 @@ func (r *run) read(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.planned, r.Deleted = true, r.plan.Deleted
+	r.planned, r.Deleted, r.Caveat = true, r.plan.Deleted, r.plan.Caveat
 	failure := r.plan.Doubt
 	for i, listing := range r.plan.Listings {
 		before := 0.0

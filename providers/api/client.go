@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
 	"golang.org/x/time/rate"
 
 	"github.com/hookline/hookline/internal/pattern"
@@ -37,12 +36,17 @@ type Client struct {
 	describer providers.Describer
 	lists     []*list
 
-	base      *url.URL
-	authorize func(*http.Request) error
-	http      *http.Client
-	limiter   *rate.Limiter
+	base    *url.URL
+	http    *http.Client
+	account *account
 	// firstWait is the wait after a listing's first failed request. It doubles.
 	firstWait time.Duration
+}
+
+// account is what all the clients of one address and login share.
+type account struct {
+	limiter *rate.Limiter
+	grant   grant
 }
 
 // Purpose is what a client is opened for.
@@ -82,7 +86,7 @@ func readSource(file *setting.File, source string, purpose Purpose) (cfg provide
 		case "secrets", "secret_files", "verify_token", "test_key", "auth", "reply":
 			return false
 		}
-		if purpose == ToCheck && len(path) > 3 && path[2] == "api" && path[3] == "headers" {
+		if purpose == ToCheck && len(path) > 3 && path[2] == "api" && (path[3] == "headers" || strings.HasPrefix(path[3], "client_secret")) {
 			return false
 		}
 		return path[2] != "reconcile" || purpose != ToFetch
@@ -100,6 +104,9 @@ func newClient(source string, cfg providers.Config, purpose Purpose) (*Client, e
 		c.Reconcile = *cfg.Reconcile
 	}
 	c.api.Key = setting.Secret(strings.TrimSpace(c.api.Key.Reveal()))
+	if purpose == ToCheck && c.hasGrant() {
+		c.api.ClientSecret = "unread" // the process that checks a tenant need not have it
+	}
 	c.applyPreset()
 	cfg.Items = "none" // an API gives events one by one
 	var err error
@@ -107,7 +114,10 @@ func newClient(source string, cfg providers.Config, purpose Purpose) (*Client, e
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.setAddress(), c.setAuth()); err != nil {
+	if err := c.setAddress(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(c.checkLogin(), c.checkProtocol()); err != nil {
 		return nil, err
 	}
 	if purpose == ToFetch {
@@ -132,6 +142,10 @@ func (c *Client) applyPreset() {
 		r.Keeps = cmp.Or(r.Keeps, 3*day)
 	case "shopify": // its bucket refills at 2 a second
 		a.Auth, a.Rate, a.Version = cmp.Or(a.Auth, "header:X-Shopify-Access-Token"), cmp.Or(a.Rate, 2), cmp.Or(a.Version, "2026-04")
+		if c.hasGrant() { // only apps from after REST was closed to public ones log in that way
+			a.Protocol = cmp.Or(a.Protocol, protocolGraphQL)
+		}
+		a.Protocol = cmp.Or(a.Protocol, protocolREST)
 		if address, err := url.Parse(strings.TrimSpace(a.URL)); err == nil {
 			a.Tenant = cmp.Or(a.Tenant, strings.ToLower(address.Hostname()))
 		}
@@ -151,7 +165,7 @@ func (c *Client) setAddress() (err error) {
 	case c.api.Rate < 0:
 		return setting.Invalid("api.rate", "must be above zero: it is requests a second")
 	}
-	c.limiter = rate.NewLimiter(rate.Limit(c.api.Rate), max(int(c.api.Rate), 1))
+	c.account = &account{limiter: rate.NewLimiter(rate.Limit(c.api.Rate), max(int(c.api.Rate), 1))}
 	c.http = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		// A renamed GitHub repository answers with one redirect.
 		if !c.own(next.URL) || len(via) > 3 {
@@ -159,41 +173,6 @@ func (c *Client) setAddress() (err error) {
 		}
 		return nil
 	}}
-	return nil
-}
-
-func (c *Client) setAuth() (err error) {
-	for name, value := range c.api.Headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value.Reveal()) {
-			return setting.Invalid("api.headers", "%q is not a header that can be sent: check its name, and that its value is one line", name)
-		}
-	}
-	key := c.api.Key.Reveal()
-	if c.api.AppID != "" {
-		c.authorize, err = githubApp(c.api.AppID, key)
-		return err
-	}
-	var set func(*http.Request)
-	place, name, _ := strings.Cut(c.api.Auth, ":")
-	place, name = strings.ToLower(strings.TrimSpace(place)), strings.TrimSpace(name)
-	switch {
-	case key == "":
-		return setting.Invalid("api.key", "missing or empty: give a key that can read, and nothing more")
-	case !httpguts.ValidHeaderFieldValue(key):
-		return setting.Invalid("api.key", "has a line break in it: paste it as one line, or add app_id if it is a GitHub App's private key")
-	case place == "" || place == "bearer":
-		set = func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+key) }
-	case place == "basic":
-		user, password, _ := strings.Cut(key, ":")
-		set = func(r *http.Request) { r.SetBasicAuth(user, password) }
-	case place == "header" && httpguts.ValidHeaderFieldName(name):
-		set = func(r *http.Request) { r.Header.Set(name, key) }
-	case place == "query" && name != "":
-		set = func(r *http.Request) { r.URL = withParam(r.URL, name, key) }
-	default:
-		return setting.Invalid("api.auth", "write bearer, basic (with the key as user:password), header:NAME or query:NAME")
-	}
-	c.authorize = func(r *http.Request) error { set(r); return nil }
 	return nil
 }
 

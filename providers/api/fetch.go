@@ -20,8 +20,10 @@ type target struct {
 	path       string
 	header     http.Header
 	item, into string
-	// hidden, if set, is why a 404 does not show that the object is deleted.
-	hidden error
+	// fetch, if set, takes the place of a GET of the path.
+	fetch func(context.Context) (answer, error)
+	// hidden, if set, fails if a 404 does not show that the object is deleted.
+	hidden func(context.Context) error
 }
 
 // Event is an event whose object is to be fetched.
@@ -117,13 +119,19 @@ func (c *Client) refetch(ctx context.Context, event *Event) error {
 	if err != nil {
 		return err
 	}
-	fetched, err := c.get(ctx, c.at(t.path), t.header)
+	if t.fetch == nil {
+		t.fetch = func(ctx context.Context) (answer, error) { return c.get(ctx, c.at(t.path), t.header) }
+	}
+	fetched, err := t.fetch(ctx)
+	if isGone(err) && t.hidden != nil {
+		if doubt := t.hidden(ctx); doubt != nil {
+			return doubt
+		}
+	}
 	failed, _ := errors.AsType[*Error](err)
 	object := within(fetched.Result, t.item)
 	isStripe := c.cfg.Provider == "stripe"
 	switch gone := isGone(err); {
-	case gone && t.hidden != nil:
-		return fmt.Errorf("%w: %w", ErrNoObject, t.hidden)
 	case failed != nil && isStripe && failed.Code == "account_invalid": // a connected account has left, for good
 		return fmt.Errorf("%w: %s", ErrNoObject, err.Error())
 	// Stripe answers 404 to an address that it does not know, too.

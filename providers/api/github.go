@@ -45,8 +45,8 @@ func (c *Client) checkGitHub() error {
 	return nil
 }
 
-// githubApp authorises each request with a new JSON Web Token.
-func githubApp(appID, key string) (func(*http.Request) error, error) {
+// setGitHubAppToken authorises each request with a new JSON Web Token.
+func setGitHubAppToken(r *http.Request, appID, key string) error {
 	var private *rsa.PrivateKey
 	// In an environment variable the line breaks are often written as \n.
 	if block, _ := pem.Decode([]byte(strings.ReplaceAll(key, `\n`, "\n"))); block != nil {
@@ -57,19 +57,17 @@ func githubApp(appID, key string) (func(*http.Request) error, error) {
 		}
 	}
 	if private == nil {
-		return nil, setting.Invalid("api.key", "with app_id, this must be the whole text of the GitHub App's private key, from -----BEGIN on")
+		return setting.Invalid("api.key", "with app_id, this must be the whole text of the GitHub App's private key, from -----BEGIN on")
 	}
 	encode := base64.RawURLEncoding.EncodeToString
-	return func(r *http.Request) error {
-		// GitHub allows ten minutes, and advises starting one early against clock drift.
-		now := time.Now().Unix()
-		signed := encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." +
-			encode(fmt.Appendf(nil, `{"iat":%d,"exp":%d,"iss":%s}`, now-60, now+300, gjson.AppendJSONString(nil, appID)))
-		digest := sha256.Sum256([]byte(signed))
-		signature, err := rsa.SignPKCS1v15(nil, private, crypto.SHA256, digest[:])
-		r.Header.Set("Authorization", "Bearer "+signed+"."+encode(signature))
-		return err
-	}, nil
+	// GitHub allows ten minutes, and advises starting one early against clock drift.
+	now := time.Now().Unix()
+	signed := encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." +
+		encode(fmt.Appendf(nil, `{"iat":%d,"exp":%d,"iss":%s}`, now-60, now+300, gjson.AppendJSONString(nil, appID)))
+	digest := sha256.Sum256([]byte(signed))
+	signature, err := rsa.SignPKCS1v15(nil, private, crypto.SHA256, digest[:])
+	r.Header.Set("Authorization", "Bearer "+signed+"."+encode(signature))
+	return err
 }
 
 func (c *Client) planGitHub(ctx context.Context, q *Query) (plan Plan, err error) {

@@ -74,6 +74,8 @@ type Plan struct {
 	// Doubt, if set, says why the listings may not cover all that the source receives. They are
 	// worth reading, but the run is no success.
 	Doubt error
+	// Caveat, if set, is a sentence about what no run with this key can check.
+	Caveat string
 	// Subscriptions are the Shopify topics that the source should have, and Deleted those that it lacks.
 	Subscriptions, Deleted []string
 }

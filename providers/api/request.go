@@ -1,8 +1,8 @@
 package api
 
 import (
+	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +43,8 @@ type Error struct {
 	// page is set if the answer had a body that is not JSON, as a proxy or an unknown route gives.
 	page bool
 	text string
+	// key is the one that the request carried.
+	key string
 }
 
 func (e *Error) Error() string { return e.text }
@@ -84,33 +86,61 @@ func withParam(address *url.URL, name, value string) *url.URL {
 	return &changed
 }
 
-type answer struct {
-	gjson.Result
-	header http.Header
+// exchange is what an error may need of a request: what to name, and the key to hide.
+type exchange struct {
+	method string
 	url    *url.URL
+	key    string
 }
 
-// get makes one request, and is the only place that sends the key.
+type answer struct {
+	gjson.Result
+	exchange
+	header http.Header
+}
+
 func (c *Client) get(ctx context.Context, address string, header http.Header) (answer, error) {
+	return c.send(ctx, address, header, nil)
+}
+
+// send makes a GET, or with a body a POST. A token that is refused before its time is replaced once.
+func (c *Client) send(ctx context.Context, address string, header http.Header, body []byte) (answer, error) {
+	got, err := c.sendOnce(ctx, address, header, body)
+	if failed, _ := errors.AsType[*Error](err); c.hasGrant() && hasStatus(err, http.StatusUnauthorized) && failed.key != "" {
+		c.account.grant.drop(failed.key)
+		return c.sendOnce(ctx, address, header, body)
+	}
+	return got, err
+}
+
+// sendOnce makes one request, and is the only place that sends the key.
+func (c *Client) sendOnce(ctx context.Context, address string, header http.Header, content []byte) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	asked := exchange{method: http.MethodGet}
+	if content != nil {
+		asked.method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, asked.method, address, bytes.NewReader(content))
 	if err != nil {
 		return answer{}, errors.New("an address to fetch is not a valid URL")
 	}
-	asked := request.URL
-	if !c.own(asked) {
-		return answer{}, fmt.Errorf("refused to call %q: %w", asked.Scheme+"://"+asked.Host, errElsewhere)
+	asked.url = request.URL
+	if !c.own(asked.url) {
+		return answer{}, fmt.Errorf("refused to call %q: %w", asked.url.Scheme+"://"+asked.url.Host, errElsewhere)
 	}
 	request.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"hookline"}}
 	maps.Copy(request.Header, header)
 	for name, value := range c.api.Headers {
 		request.Header.Set(name, value.Reveal())
 	}
-	if err := c.authorize(request); err != nil {
-		return answer{}, err
+	asked.key, err = c.authorize(request)
+	if failed, is := errors.AsType[*Error](err); is {
+		return answer{}, failed
+	} else if err != nil { // a key's file is missing or broken, which is no fault of an event
+		return answer{}, c.failed(asked, Error{Status: http.StatusUnauthorized}, err.Error())
 	}
-	if err := c.limiter.Wait(ctx); err != nil {
+	if err := c.account.limiter.Wait(ctx); err != nil {
 		return answer{}, c.failed(asked, Error{Throttled: true}, "no turn came in time under api.rate")
 	}
 	response, err := c.http.Do(request)
@@ -132,31 +162,16 @@ func (c *Client) get(ctx context.Context, address string, header http.Header) (a
 	case !gjson.Valid(body.String()): // such as a proxy's page
 		return answer{}, c.failed(asked, Error{}, "the answer is not JSON: check api.url")
 	}
-	return answer{Result: gjson.Parse(body.String()), header: response.Header, url: asked}, nil
+	return answer{Result: gjson.Parse(body.String()), header: response.Header, exchange: asked}, nil
 }
 
-func (c *Client) failed(asked *url.URL, e Error, why string) *Error {
-	for _, secret := range c.secrets() {
-		why = strings.ReplaceAll(why, secret, "[secret]")
-	}
-	e.text = "GET " + asked.EscapedPath() + ": " + terminal.Line(terminal.Clip(why, 400))
+func (c *Client) failed(asked exchange, e Error, why string) *Error {
+	e.key = asked.key
+	e.text = asked.method + " " + asked.url.EscapedPath() + ": " + terminal.Line(terminal.Clip(c.hideCredentials(why, asked.key), 400))
 	return &e
 }
 
-// secrets are the forms in which an API can quote a request's credentials, longest first.
-func (c *Client) secrets() []string {
-	key := c.api.Key.Reveal()
-	_, password, _ := strings.Cut(key, ":")
-	secrets := []string{key, url.QueryEscape(key), base64.StdEncoding.EncodeToString([]byte(key)), password}
-	for _, value := range c.api.Headers {
-		secrets = append(secrets, value.Reveal())
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	// One as short as a header's "2" or "true" is no secret, and would blot out the message.
-	return slices.DeleteFunc(secrets, func(secret string) bool { return secret != key && len(secret) < 8 })
-}
-
-func (c *Client) refusal(asked *url.URL, response *http.Response, body string) *Error {
+func (c *Client) refusal(asked exchange, response *http.Response, body string) *Error {
 	e := Error{Status: response.StatusCode, Code: gjson.Get(body, "error.code").Str, page: strings.TrimSpace(body) != "" && !gjson.Valid(body)}
 	why := fmt.Sprintf("the API answered %d", e.Status)
 	for _, path := range [...]string{"error.message", "message", "errors", "error"} {
@@ -178,6 +193,11 @@ func (c *Client) refusal(asked *url.URL, response *http.Response, body string) *
 	case e.Throttled && e.After == 0 && c.cfg.Provider == "github":
 		e.After = time.Minute
 	case e.Throttled:
+	case e.Status == http.StatusForbidden && c.api.Protocol == protocolREST:
+		why += ": check the app's scopes. An app that may not use the REST API needs api.protocol: graphql"
+	case e.Status == http.StatusNotFound && asked.method == http.MethodPost: // it is the address of every query, and of no object
+		e.page = true
+		why += ": check api.url and api.version"
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
 		why += ": check api.key and what it may read"
 	case e.Status == http.StatusNotFound && e.page:
@@ -188,10 +208,14 @@ func (c *Client) refusal(asked *url.URL, response *http.Response, body string) *
 	return c.failed(asked, e, why)
 }
 
-// getPatiently waits out rate limits and short outages.
 func (c *Client) getPatiently(ctx context.Context, q *Query, address string, header http.Header) (answer, error) {
+	return c.patiently(ctx, q, func() (answer, error) { return c.get(ctx, address, header) })
+}
+
+// patiently waits out rate limits and short outages.
+func (c *Client) patiently(ctx context.Context, q *Query, ask func() (answer, error)) (answer, error) {
 	for try := 1; ; try++ {
-		page, err := c.get(ctx, address, header)
+		page, err := ask()
 		failed, is := errors.AsType[*Error](err)
 		if ctx.Err() != nil {
 			return answer{}, ctx.Err()

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/time/rate"
-
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/providers"
 	"github.com/hookline/hookline/providers/tenants"
@@ -41,9 +39,9 @@ type Tenants struct {
 	allows  *regexp.Regexp
 
 	mu sync.Mutex
-	// limiters has one for each address and key in recent use, since that is what a provider limits.
-	limiters map[schemas.Hash]*rate.Limiter
-	// sweepAt is the number of limiters at which the idle ones are dropped.
+	// accounts has one for each address and key in recent use, since that is what a provider limits.
+	accounts map[schemas.Hash]*account
+	// sweepAt is the number of accounts at which the idle ones are dropped.
 	sweepAt int
 }
 
@@ -67,12 +65,12 @@ func newTenants(source string, cfg providers.Config, purpose Purpose) (t *Tenant
 	switch {
 	case cfg.Tenants == nil:
 		return nil, setting.Invalid("tenants", "missing: the source has no tenants")
-	case cfg.API.Key != "" || cfg.API.AppID != "" || cfg.API.Tenant != "":
-		return nil, setting.Invalid("api", "with tenants, each has its own key: remove key, app_id and tenant from here")
+	case cfg.API.Key != "" || cfg.API.KeyFile != "" || cfg.API.AppID != "" || cfg.API.Tenant != "":
+		return nil, setting.Invalid("api", "with tenants, each has its own key: remove key, key_file, app_id and tenant from here")
 	case cfg.Reconcile != nil && cfg.Reconcile.Repository+cfg.Reconcile.Organization+cfg.Reconcile.HookID != "":
 		return nil, setting.Invalid("reconcile", "with tenants, each has its own webhook: move repository, organization and hook_id to each tenant's api")
 	}
-	t = &Tenants{Source: source, cfg: cfg, purpose: purpose, limiters: map[schemas.Hash]*rate.Limiter{}}
+	t = &Tenants{Source: source, cfg: cfg, purpose: purpose, accounts: map[schemas.Hash]*account{}}
 	t.Keys, err = tenants.NewKeys(cfg.StableName(source), cfg.Tenants)
 	if err != nil {
 		return nil, err
@@ -99,6 +97,9 @@ func trimAddress(address string) string { return strings.TrimRight(strings.TrimS
 // checkShared finds the faults of the source's own sections, by making a client that is never used.
 func (t *Tenants) checkShared() error {
 	example := tenants.API{URL: cmp.Or(t.cfg.API.URL, "https://example.invalid"), Key: "example"}
+	if t.cfg.API.ClientID != "" {
+		example.Key = ""
+	}
 	if t.cfg.Provider == "github" {
 		example.Organization = "example"
 	}
@@ -110,6 +111,10 @@ func (t *Tenants) checkShared() error {
 func (t *Tenants) configWith(own tenants.API) providers.Config {
 	cfg, shared := t.cfg, *t.cfg.API
 	shared.URL, shared.Key, shared.AppID = cmp.Or(own.URL, shared.URL), own.Key, own.AppID
+	if own.Key != "" && shared.ClientID != "" { // a tenant's own key takes the place of the app's grant
+		shared.ClientID, shared.ClientSecret, shared.ClientSecretFile = "", "", ""
+		shared.Protocol = cmp.Or(shared.Protocol, protocolGraphQL)
+	}
 	cfg.API = &shared
 	if cfg.Reconcile != nil || t.purpose == ToList {
 		var reconcile providers.ReconcileConfig
@@ -137,24 +142,24 @@ func (t *Tenants) Client(tenant tenants.Tenant) (*Client, error) {
 		return nil, err
 	}
 	c.Tenant, c.describer = tenant.Name, c.describer.ForTenant(tenant.Name)
-	c.limiter = t.sharedLimiter(c)
+	c.account = t.sharedAccount(c)
 	return c, nil
 }
 
-// sharedLimiter returns the limiter of an earlier client with the same address and key, or else keeps this one's.
-func (t *Tenants) sharedLimiter(c *Client) *rate.Limiter {
-	account := schemas.HashOf(c.base.String(), c.api.Key.Reveal())
+// sharedAccount returns the account of an earlier client with the same address and key, or else keeps this one's.
+func (t *Tenants) sharedAccount(c *Client) *account {
+	login := schemas.HashOf(c.base.String(), c.api.Key.Reveal())
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if limiter := t.limiters[account]; limiter != nil {
-		return limiter
+	if earlier := t.accounts[login]; earlier != nil {
+		return earlier
 	}
-	if len(t.limiters) >= t.sweepAt {
-		// A full limiter is the same as a new one.
-		maps.DeleteFunc(t.limiters, func(_ schemas.Hash, l *rate.Limiter) bool { return l.Tokens() >= float64(l.Burst()) })
+	if len(t.accounts) >= t.sweepAt {
+		// A full limiter is the same as a new one, and a token can be asked for again.
+		maps.DeleteFunc(t.accounts, func(_ schemas.Hash, a *account) bool { return a.limiter.Tokens() >= float64(a.limiter.Burst()) })
 		const fewest = 1000
-		t.sweepAt = max(2*len(t.limiters), fewest)
+		t.sweepAt = max(2*len(t.accounts), fewest)
 	}
-	t.limiters[account] = c.limiter
-	return c.limiter
+	t.accounts[login] = c.account
+	return c.account
 }

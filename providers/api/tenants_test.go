@@ -51,7 +51,7 @@ func TestEachKeyHasItsOwnRateLimit(t *testing.T) {
 		return c
 	}
 	a := client("a", "one")
-	if a.limiter != client("twin", "one").limiter || a.limiter == client("b", "two").limiter {
+	if a.account != client("twin", "one").account || a.account == client("b", "two").account {
 		t.Error("the limiters do not follow the keys")
 	}
 }

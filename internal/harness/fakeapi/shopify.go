@@ -16,6 +16,8 @@ type ShopifyOrder struct {
 	ID      int
 	Updated time.Time
 	Closed  bool
+	// Fields are more members of its document in the GraphQL API, each after a comma.
+	Fields string
 }
 
 // JSON is the order in a webhook and in the REST API, with the shop's own offset from UTC.
@@ -23,16 +25,30 @@ func (o ShopifyOrder) JSON() string {
 	return fmt.Sprintf(`{"id":%d,"closed":%t,"updated_at":%q}`, o.ID, o.Closed, o.Updated.In(time.FixedZone("", -5*3600)).Format(time.RFC3339))
 }
 
-// Shopify serves one shop's orders and webhook subscriptions, as the REST Admin API does.
+// Shopify serves one shop's orders and webhook subscriptions, as the REST and GraphQL Admin APIs do.
 type Shopify struct {
 	Server
-	orders map[int]ShopifyOrder
-	topics []string
+	orders  map[int]ShopifyOrder
+	topics  []string
+	address string
+	scopes  []string
+	// granted counts the tokens that were given out. Only the last is taken, unless it is revoked.
+	granted   int
+	revoked   bool
+	tokenLife time.Duration
 }
+
+// ClientSecret is the secret of the shop's app.
+const ClientSecret = "shpss_ofTheFakeShopsApp"
+
+const tokenPath = "/admin/oauth/access_token"
 
 // NewShopify serves until the test ends. Its subscriptions deliver to address.
 func NewShopify(t testing.TB, address string, topics ...string) *Shopify {
-	s, mux := &Shopify{orders: map[int]ShopifyOrder{}, topics: topics}, http.NewServeMux()
+	s, mux := &Shopify{orders: map[int]ShopifyOrder{}, topics: topics, address: address, scopes: []string{"read_orders"}, tokenLife: 24 * time.Hour}, http.NewServeMux()
+	mux.HandleFunc("POST "+tokenPath, s.grantToken)
+	mux.HandleFunc("POST /admin/api/{version}/graphql.json", s.graphQL)
+	mux.HandleFunc("GET /admin/oauth/access_scopes.json", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"access_scopes":%s}`, s.scopeList()) })
 	mux.HandleFunc("GET /admin/api/{version}/orders.json", s.list)
 	mux.HandleFunc("GET /admin/api/{version}/orders/{file}", func(w http.ResponseWriter, r *http.Request) {
 		if order, found := s.orders[number(strings.TrimSuffix(r.PathValue("file"), ".json"), 0)]; found {
@@ -48,8 +64,34 @@ func NewShopify(t testing.TB, address string, topics ...string) *Shopify {
 		}
 		fmt.Fprintf(w, `{"webhooks":[%s]}`, strings.Join(items, ","))
 	})
-	s.start(t, func(r *http.Request) bool { return r.Header.Get("X-Shopify-Access-Token") == Key }, mux)
+	s.start(t, s.authorized, mux)
 	return s
+}
+
+func (s *Shopify) authorized(r *http.Request) bool {
+	token := r.Header.Get("X-Shopify-Access-Token")
+	return r.URL.Path == tokenPath || token == Key || token == fmt.Sprint("shpat_", s.granted) && !s.revoked
+}
+
+func (s *Shopify) grantToken(w http.ResponseWriter, r *http.Request) {
+	if secret := r.PostFormValue("client_secret"); secret != ClientSecret || r.PostFormValue("grant_type") != "client_credentials" {
+		Answer(w, http.StatusBadRequest, fmt.Sprintf(`{"error":"invalid_client %s"}`, secret))
+		return
+	}
+	s.granted, s.revoked = s.granted+1, false
+	fmt.Fprintf(w, `{"access_token":"shpat_%d","scope":%q,"expires_in":%.0f}`, s.granted, strings.Join(s.scopes, ","), s.tokenLife.Seconds())
+}
+
+// RevokeToken ends the token that was granted last, and sets how long the next ones say that they last.
+func (s *Shopify) RevokeToken(life time.Duration) {
+	s.locked(func() { s.revoked, s.tokenLife = true, life })
+}
+
+// Grant gives the app one more scope.
+func (s *Shopify) Grant(scope string) { s.locked(func() { s.scopes = append(s.scopes, scope) }) }
+
+func (s *Shopify) scopeList() string {
+	return `[{"handle":"` + strings.Join(s.scopes, `"},{"handle":"`) + `"}]`
 }
 
 // Put creates or changes orders.

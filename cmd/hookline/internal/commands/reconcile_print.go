@@ -131,6 +131,7 @@ func (r *reconcileReport) print(out io.Writer) error {
 		{r.From.Before(r.Start), "The source first received at " + terminal.Time(r.Start) + ": an earlier system may have handled what came before."},
 		{r.Blind, "ClickHouse could not say what was already had, so all counts as missed. The processors drop the copies."},
 		{r.Loss != "", "Lost: " + r.Loss + "."},
+		{r.Caveat != "", r.Caveat},
 		{len(r.Deleted) > 0, "Shopify no longer has the subscriptions to " + strings.Join(r.Deleted, ", ") + ": create them again."},
 		{r.DryRun, "Dry run, so nothing was written."},
 	} {
