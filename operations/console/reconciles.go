@@ -29,6 +29,7 @@ type ReconciledSource struct {
 	Running   []schemas.RunUnderWay `json:"running"`
 	Error     string                `json:"error,omitempty" doc:"Why the last scheduled run failed"`
 	Loss      string                `json:"loss,omitempty" doc:"What could not be recovered"`
+	Caveat    string                `json:"caveat,omitempty" doc:"What no run with the source's key can check"`
 }
 
 func (c *Console) reconciles(ctx context.Context, in *struct {
@@ -86,7 +87,7 @@ func (c *Console) reconciledSources(cursors map[string]schemas.Cursor, underWay 
 	for _, name := range slices.Compact(names) {
 		cursor := cursors[name]
 		source := ReconciledSource{
-			Source: name, Scheduled: slices.Contains(c.pipeline.Reconciled, name), Through: cursor.Through, Loss: cursor.Loss,
+			Source: name, Scheduled: slices.Contains(c.pipeline.Reconciled, name), Through: cursor.Through, Loss: cursor.Loss, Caveat: cursor.Caveat,
 			LastRun: cmp.Or(cursor.FinishedAt, lastFinish(runs, name)), Running: append([]schemas.RunUnderWay{}, running[name]...),
 		}
 		// A cursor outlives its schedule, and then no run will come to clear these.

@@ -64,6 +64,7 @@ export const reconciles = {
       sources.map(s => [
         s.error && notice('warn', `The last run of ${s.source} failed`, prose(s.error)),
         s.loss && notice('bad', `Events of ${s.source} could not be recovered`, prose(s.loss)),
+        s.caveat && notice('warn', `Some changes in ${s.source} are not checked`, prose(s.caveat)),
       ]),
       sources.length > 0 && card('Sources', null, table(sources,
         ['Source', s => h('b', s.source), 'wide'],
