@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors"
+	"github.com/hookline/hookline/processors/internal/template"
 	"github.com/hookline/hookline/providers"
 )
 
@@ -32,7 +33,7 @@ type Handler struct {
 	sources map[string]signer
 	// tokens is nil without oauth2.
 	tokens      *tokenCache
-	credentials credentials
+	credentials template.Credentials
 	transport   *agingTransport
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/processors"
+	"github.com/hookline/hookline/processors/internal/template"
 )
 
 // OAuth2 is a login with the client credentials grant.
@@ -69,13 +70,13 @@ type tokenCache struct {
 	grant       clientcredentials.Config
 	client      *http.Client
 	timeout     time.Duration
-	credentials credentials
+	credentials template.Credentials
 
 	current  atomic.Pointer[token]
 	fetching singleflight.Group
 }
 
-func newTokenCache(cfg *Config, known credentials) (*tokenCache, error) {
+func newTokenCache(cfg *Config, known template.Credentials) (*tokenCache, error) {
 	login := cfg.OAuth2
 	endpoint, err := login.endpoint()
 	if err != nil {
@@ -181,7 +182,7 @@ func (c *tokenCache) fetch() (*token, error) {
 // explain leaves out the endpoint's address and the answer's body, either of which may hold a credential.
 func (c *tokenCache) explain(err error) error {
 	if refusal, is := errors.AsType[*oauth2.RetrieveError](err); is {
-		reason := c.credentials.hide(refusal.ErrorCode + " " + refusal.ErrorDescription)
+		reason := c.credentials.Hide(refusal.ErrorCode + " " + refusal.ErrorDescription)
 		return errors.New(strings.TrimSpace(fmt.Sprintf("the token endpoint answered HTTP %d %.300s", refusal.Response.StatusCode, reason)))
 	}
 	if failed, is := errors.AsType[*url.Error](err); is {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookline/hookline/processors"
 	"github.com/hookline/hookline/processors/internal/kind"
+	"github.com/hookline/hookline/processors/internal/template"
 )
 
 // Preview implements [kind.Previewer].
@@ -41,7 +42,7 @@ func (c *Config) Preview(event processors.Event, env kind.Env) (string, error) {
 		}
 	}
 	if h.tokens != nil {
-		request.Header.Set("Authorization", "Bearer "+hidden)
+		request.Header.Set("Authorization", "Bearer "+template.Hidden)
 	}
 	var text strings.Builder
 	fmt.Fprintln(&text, request.Method, withoutUser(address))
@@ -52,12 +53,12 @@ func (c *Config) Preview(event processors.Event, env kind.Env) (string, error) {
 	}
 	text.WriteString("\n")
 	_, _ = io.Copy(&text, request.Body) // from memory to memory
-	return h.credentials.hide(text.String()), nil
+	return h.credentials.Hide(text.String()), nil
 }
 
 // shownValue hides a credential in a header, unless it is already the name of a variable.
 func shownValue(name, value string) string {
-	if !credentialName.MatchString(name) {
+	if !template.CredentialName.MatchString(name) {
 		return value
 	}
 	scheme, credential := "", value
@@ -68,5 +69,5 @@ func shownValue(name, value string) string {
 	if strings.HasPrefix(credential, "${") && strings.Index(credential, "}") == len(credential)-1 {
 		return value
 	}
-	return scheme + hidden
+	return scheme + template.Hidden
 }

@@ -34,7 +34,7 @@ func (h *Handler) outcome(request *http.Request, response *http.Response) error 
 	}
 	// More is read than is kept, so that a credential across the end is still recognised.
 	body := readBody(response, wholeBytes+1)
-	answer := h.credentials.with(request).hide(body)
+	answer := withToken(h.credentials, request).Hide(body)
 	if len(body) > wholeBytes {
 		answer = answer[:min(len(answer), keptBytes)]
 	}

@@ -37,7 +37,7 @@ func (h *Handler) send(ctx context.Context, request *http.Request) error {
 	response, err := h.roundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
 	if err != nil {
 		failure := noAnswer(ctx, err, upload != nil)
-		failure.Response = h.credentials.with(request).hide(failure.Response)
+		failure.Response = withToken(h.credentials, request).Hide(failure.Response)
 		return failure
 	}
 	defer response.Body.Close()

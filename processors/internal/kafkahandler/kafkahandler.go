@@ -96,5 +96,7 @@ func (c *Config) Preview(_ processors.Event, env kind.Env) (string, error) {
 		fmt.Fprintf(&text, "%s: %s\n", h.Key, strings.ReplaceAll(strings.TrimSpace(string(h.Value)), "\n", "\n  "))
 	}
 	fmt.Fprintf(&text, "\n%s", record.Value)
-	return text.String(), nil
+	var typed template.Credentials
+	typed.AddFields("", c.Body)
+	return typed.Hide(text.String()), nil
 }

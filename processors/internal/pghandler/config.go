@@ -119,9 +119,20 @@ func (c *Config) Preview(event processors.Event, _ kind.Env) (string, error) {
 	for i, value := range values {
 		literal := "NULL"
 		if bound, isText := value.(string); isText {
-			literal = "'" + strings.ReplaceAll(bound, "'", "''") + "'"
+			literal = "'" + strings.ReplaceAll(hideTyped(c.Args[i], bound), "'", "''") + "'"
 		}
 		fmt.Fprintf(&text, "-- $%d = %s\n", i+1, literal)
 	}
 	return text.String(), nil
+}
+
+// hideTyped hides the credentials that are typed in an argument. An argument has no name by which to tell one, so any
+// text that is the same for every event is hidden, unless it is short.
+func hideTyped(arg setting.Tree, bound string) string {
+	var typed template.Credentials
+	typed.AddFields("", arg)
+	if bound == arg.Text.Reveal() {
+		typed.Add(bound)
+	}
+	return typed.Hide(bound)
 }
