@@ -34,7 +34,7 @@ func (m mentions) in(text string) bool { return m.inLayer(text, 0) }
 
 func (m mentions) inLayer(text string, depth int) bool {
 	if strings.HasPrefix(text, "\x1f\x8b") && depth < maxDepth {
-		return m.inLayer(inflate(text), depth+1)
+		return m.inLayer(Inflate(text), depth+1)
 	}
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	switch {
@@ -162,11 +162,11 @@ func inWord(c rune) bool {
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
-// inflate returns as much as can be read of a damaged stream.
-func inflate(text string) string {
+// Inflate undoes gzip, as far as a damaged stream allows. It returns any other text as it is.
+func Inflate(text string) string {
 	reader, err := gzip.NewReader(strings.NewReader(text))
 	if err != nil {
-		return text[1:]
+		return text
 	}
 	var inflated strings.Builder
 	_, _ = io.Copy(&inflated, io.LimitReader(reader, maxInflated))

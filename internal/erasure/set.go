@@ -134,9 +134,9 @@ func EventHash(source, tenant, id string) schemas.Hash {
 	return schemas.HashOf("x", source, tenant, id)
 }
 
-// Lists reports whether an erasure has found this event, or another copy of it.
-func (s *Set) Lists(e *schemas.Event) bool {
-	if s == nil || len(s.events) == 0 {
+// lists reports whether an erasure has found this event, or another copy of it.
+func (s *Set) lists(e *schemas.Event) bool {
+	if len(s.events) == 0 {
 		return false
 	}
 	// Past its window, an ID that is a hash of the body names another event.
@@ -145,11 +145,16 @@ func (s *Set) Lists(e *schemas.Event) bool {
 		e.FirstSource != "" && s.finds(s.events, EventHash(e.FirstSource, e.Tenant, e.ID), applies)
 }
 
+// ListsHash reports whether an erasure has an [EventHash].
+func (s *Set) ListsHash(hash schemas.Hash) bool {
+	return s != nil && s.finds(s.events, hash, func(*schemas.Erasure) bool { return true })
+}
+
 // Has reports whether an event is erased: an erasure lists it, or it is older than one and mentions a value of that one.
 func (s *Set) Has(e *schemas.Event) bool { return s != nil && s.has(e) }
 
 func (s *Set) has(e *schemas.Event) bool {
-	if s.Lists(e) {
+	if s.lists(e) {
 		return true
 	}
 	at := happenedAt(e)
@@ -198,10 +203,15 @@ func (s *Set) Erase(e *schemas.Event) bool {
 	if !s.Has(e) {
 		return false
 	}
-	e.ID, e.ObjectID = s.pseudonym(e, e.ID), s.pseudonym(e, e.ObjectID)
-	e.Version.Facet = s.pseudonym(e, e.Version.Facet)
+	*e = s.WithPseudonyms(*e)
 	e.Payload, e.Headers = nil, nil
 	return true
+}
+
+// WithPseudonyms replaces each of an erased event's IDs that mentions a value.
+func (s *Set) WithPseudonyms(e schemas.Event) schemas.Event {
+	e.ID, e.ObjectID, e.Version.Facet = s.pseudonym(&e, e.ID), s.pseudonym(&e, e.ObjectID), s.pseudonym(&e, e.Version.Facet)
+	return e
 }
 
 // pseudonym gives equal IDs one name and different IDs different ones, so that counts of events and objects stay right.

@@ -102,6 +102,7 @@ func newConsole(cfg Config, pipeline Pipeline) *Console {
 	c.routeRecords()
 	c.routeSources()
 	c.routeQuarantine()
+	c.routeErasures()
 	c.routeTenantHealth()
 	c.routeListen()
 	c.routeTenants()

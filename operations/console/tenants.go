@@ -49,8 +49,9 @@ func (c *Console) routeTenants() {
 }
 
 // hideTenantBody keeps the library from quoting a refused tenant, with its secrets, in the answer.
+// It does the same for the values of an erasure.
 func hideTenantBody(ctx huma.Context, _ string, answer any) (any, error) {
-	if refusal, is := answer.(*huma.ErrorModel); is && ctx.Operation().OperationID == putTenantID {
+	if refusal, is := answer.(*huma.ErrorModel); is && (ctx.Operation().OperationID == putTenantID || ctx.Operation().Path == erasuresPath) {
 		for _, detail := range refusal.Errors {
 			detail.Value = nil
 		}

@@ -31,7 +31,7 @@ function showSignIn(problem) {
 const sections = [
   ['', 'Overview', 'overview', 'o'], ['events', 'Events', 'events', 'e'], ['waiting', 'Waiting', 'waiting', 'w'],
   ['dead-letters', 'Dead letters', 'letters', 'd'], ['quarantine', 'Quarantine', 'quarantine', 'q'], ['tenants', 'Tenants', 'tenants', 't'],
-  ['reconciles', 'Reconciles', 'reconcile', 'r'], ['activity', 'Activity', 'activity', 'a'],
+  ['reconciles', 'Reconciles', 'reconcile', 'r'], ['erasures', 'Erasures', 'erase', 'x'], ['activity', 'Activity', 'activity', 'a'],
 ];
 
 function showConsole() {

@@ -1,4 +1,5 @@
 import {h, to} from './dom.js';
+import {erasures} from './erasures.js';
 import {event} from './event.js';
 import {events, object} from './events.js';
 import {letters} from './letters.js';
@@ -12,7 +13,7 @@ import {currentVisit, placeIn, returnTo} from './visits.js';
 import {waiting} from './waiting.js';
 
 // A page has a title, a head that is drawn once, and a body that is loaded and drawn again every so often.
-const pages = new Map(Object.entries({'': overview, events, event, object, waiting, 'dead-letters': letters, quarantine, tenants, reconciles, activity}));
+const pages = new Map(Object.entries({'': overview, events, event, object, waiting, 'dead-letters': letters, quarantine, tenants, reconciles, erasures, activity}));
 
 const identify = node => [node.tagName, node.getAttribute('href'), node.ariaLabel ?? node.name].join();
 
