@@ -41,7 +41,8 @@ func checkSettings(topic Topic, spec TopicSpec, accepted []string) error {
 	if topic.Replicas < spec.Replicas {
 		weak(replicationFactor, fmt.Sprint(topic.Replicas), fmt.Sprint(spec.Replicas), "a lost broker loses events")
 	}
-	if topic.number(minISR) < wanted.number(minISR) {
+	// Redpanda has no such setting: it acknowledges a write once a majority of the replicas have it.
+	if _, reported := topic.Configs[minISR]; reported && topic.number(minISR) < wanted.number(minISR) {
 		config(minISR, "an acknowledged event may be on one broker only")
 	}
 	if topic.Configs[uncleanElection] == "true" {

@@ -74,6 +74,7 @@ func (c *Cluster) Client(role string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.RetryBackoffFn(func(fails int) time.Duration { return retry.Backoff(fails, 50*time.Millisecond, time.Second) }),
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
 		kgo.ProducerBatchMaxBytes(int32(c.cfg.MaxMessageBytes)),
+		kgo.BrokerMaxWriteBytes(int32(c.cfg.MaxRequestBytes)),
 		kgo.ProducerBatchCompression(codecs[c.cfg.Compression]),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// No consumer here has enough partitions to benefit from fetch sessions, and with them Close races

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -14,6 +15,9 @@ import (
 // limit, Kafka compacts only once half of a partition is new, which a quiet topic may never reach.
 const compactWithin = 24 * time.Hour
 
+// compactionLimits are asked for in turn, because a cluster may have a minimum.
+var compactionLimits = []time.Duration{compactWithin, 7 * compactWithin, 30 * compactWithin}
+
 // compactsLate reports whether a topic may keep removed records for longer than its spec allows.
 func compactsLate(topic Topic, spec TopicSpec) bool {
 	limit := Topic{Configs: spec.Configs}.number(maxCompactionLag)
@@ -21,21 +25,32 @@ func compactsLate(topic Topic, spec TopicSpec) bool {
 	return limit > 0 && (has == 0 || has > limit)
 }
 
-// limitCompactionLag sets the limit on an existing topic, and returns the topic as it then is. If the cluster
-// forbids the change, the topic is returned as it was, and the check of its settings names it.
-func (c *Cluster) limitCompactionLag(ctx context.Context, topic Topic, spec TopicSpec) (Topic, error) {
-	limit := spec.Configs[maxCompactionLag]
-	altered, err := c.Admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Op: kadm.SetConfig, Name: maxCompactionLag, Value: &limit}}, topic.Name)
-	if err == nil {
-		err = altered[0].Err
+// limitCompactionLag gives an existing topic the lowest limit that the cluster allows, and reports whether
+// that is settled. It is not if this login may not alter the topic, which the topic's owner can put right.
+func (c *Cluster) limitCompactionLag(ctx context.Context, topic Topic) (settled bool, err error) {
+	_, supported := topic.Configs[maxCompactionLag]
+	for _, limit := range compactionLimits {
+		if !supported || topic.duration(maxCompactionLag) <= limit {
+			break
+		}
+		value := strconv.FormatInt(limit.Milliseconds(), 10)
+		altered, err := c.Admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Op: kadm.SetConfig, Name: maxCompactionLag, Value: &value}}, topic.Name)
+		if err == nil {
+			err = altered[0].Err
+		}
+		switch {
+		case err == nil:
+			c.log.Info("limited how long a topic keeps removed records", "topic", topic.Name, maxCompactionLag, value)
+			topic.Configs[maxCompactionLag] = value
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			return false, nil
+		case !refusedByPolicy(err):
+			return false, fmt.Errorf("set %s on topic %s: %w", maxCompactionLag, topic.Name, err)
+		}
 	}
-	switch {
-	case errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.PolicyViolation), errors.Is(err, kerr.InvalidConfig):
-		return topic, nil
-	case err != nil:
-		return topic, fmt.Errorf("set %s on topic %s: %w", maxCompactionLag, topic.Name, err)
+	if !supported || topic.duration(maxCompactionLag) > compactWithin {
+		c.log.Warn("the cluster will not compact a topic within a day, so removed payloads and secrets stay longer: add the setting to kafka.accept if that will do",
+			"topic", topic.Name, maxCompactionLag, topic.Configs[maxCompactionLag])
 	}
-	c.log.Info("limited how long a topic keeps removed records", "topic", topic.Name, maxCompactionLag, limit)
-	topic.Configs[maxCompactionLag] = limit
-	return topic, nil
+	return true, nil
 }

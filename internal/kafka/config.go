@@ -25,6 +25,8 @@ type Config struct {
 	Retention time.Duration `yaml:"retention"`
 	// MaxMessageBytes is the size limit given to new topics that hold payloads.
 	MaxMessageBytes setting.Size `yaml:"max_message_bytes"`
+	// MaxRequestBytes bounds a request to a broker, which can hold a batch for each of its partitions.
+	MaxRequestBytes setting.Size `yaml:"max_request_bytes"`
 	// Compression is the codec of everything that hookline writes. Readers take any.
 	Compression string `yaml:"compression"`
 	// SessionTimeout is how long a killed process's partitions and jobs wait for a new owner.
@@ -42,13 +44,20 @@ func (c *Config) Defaults() {
 	c.Partitions = 12
 	c.Replicas = 3
 	c.Retention = 14 * 24 * time.Hour
+	c.MaxRequestBytes = 100 << 20 // a broker's default limit
 	c.Compression = "snappy"
 	c.SessionTimeout = 10 * time.Second
 	c.MaxMessageBytes = 32 << 20 // SendGrid's 30 MiB and an envelope
 }
 
-// A broker refuses a request above 100 MiB by default.
-const largestMessage = 96 << 20
+const (
+	// Event Hubs takes requests of just under 1 MiB.
+	smallestMessage = 960 << 10
+	// A broker refuses a request above 100 MiB by default.
+	largestMessage = 96 << 20
+	// requestOverhead is more than a request needs beside its one batch.
+	requestOverhead = 4 << 10
+)
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,248}$`)
 
@@ -75,8 +84,11 @@ func (c *Config) Validate() error {
 	if c.Retention < time.Minute {
 		errs = append(errs, setting.Invalid("retention", "must be at least 1m: it is how long a processor can be down without losing events"))
 	}
-	if c.MaxMessageBytes < 1<<20 || c.MaxMessageBytes > largestMessage {
-		errs = append(errs, setting.Invalid("max_message_bytes", "must be from 1MiB to 96MiB"))
+	if c.MaxMessageBytes < smallestMessage || c.MaxMessageBytes > largestMessage {
+		errs = append(errs, setting.Invalid("max_message_bytes", "must be from 960KiB to 96MiB"))
+	}
+	if c.MaxRequestBytes < c.MaxMessageBytes+requestOverhead || c.MaxRequestBytes > 1<<30 {
+		errs = append(errs, setting.Invalid("max_request_bytes", "must be at least 4KiB above kafka.max_message_bytes, and at most 1GiB"))
 	}
 	if _, known := codecs[c.Compression]; !known {
 		errs = append(errs, setting.Invalid("compression", "choose from %s", strings.Join(slices.Sorted(maps.Keys(codecs)), ", ")))
@@ -84,7 +96,7 @@ func (c *Config) Validate() error {
 	if c.SessionTimeout < time.Second {
 		errs = append(errs, setting.Invalid("session_timeout", "must be at least 1s, and no less than the brokers' group.min.session.timeout.ms"))
 	}
-	if c.SASL != nil && c.TLS == nil && (c.SASL.Mechanism == saslPlain || c.SASL.Mechanism == saslOAuth) {
+	if c.SASL != nil && c.TLS == nil && slices.Contains([]string{saslPlain, saslOAuth, saslIAM}, c.SASL.Mechanism) {
 		errs = append(errs, setting.Invalid("sasl", "%s sends its secret as it is: add `tls: true`, or `tls: false` if the network is encrypted already", c.SASL.Mechanism))
 	}
 	for _, name := range c.Accept {

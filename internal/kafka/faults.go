@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// Faults lists what would stop [Cluster.Migrate], and the topics that it would make. It changes nothing.
+// Faults lists what would stop [Cluster.Migrate], what it would warn of, and the topics that it would make. It changes nothing.
 func (c *Cluster) Faults(ctx context.Context, processors []string) (faults []error, err error) {
 	var events Topic
 	for _, spec := range c.Specs(c.cfg.Partitions, processors) {

@@ -54,11 +54,17 @@ func (c *Cluster) migrate(ctx context.Context, processors []string) error {
 	var faults []error
 	for _, spec := range c.Specs(events.Partitions, processors) {
 		topic, err := c.Ensure(ctx, spec)
-		if err == nil && compactsLate(topic, spec) && !slices.Contains(c.cfg.Accept, maxCompactionLag) {
-			topic, err = c.limitCompactionLag(ctx, topic, spec)
-		}
 		if err != nil {
 			return err
+		}
+		if compactsLate(topic, spec) && !slices.Contains(c.cfg.Accept, maxCompactionLag) {
+			settled, err := c.limitCompactionLag(ctx, topic)
+			if err != nil {
+				return err
+			}
+			if settled {
+				delete(spec.Configs, maxCompactionLag)
+			}
 		}
 		fault, err := c.topicFaults(ctx, topic, spec, events)
 		if err != nil {
@@ -72,6 +78,11 @@ func (c *Cluster) migrate(ctx context.Context, processors []string) error {
 	}
 	if err := cmp.Or(errors.Join(faults...), err); err != nil {
 		return err
+	}
+	if len(facts) == 0 { // this is the first start
+		if err := c.checkCompression(ctx); err != nil {
+			return err
+		}
 	}
 	return c.noteStarts(ctx, facts, processors)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -26,12 +25,13 @@ const (
 	saslScram256 = "SCRAM-SHA-256"
 	saslScram512 = "SCRAM-SHA-512"
 	saslOAuth    = "OAUTHBEARER"
+	saslIAM      = "AWS_MSK_IAM"
 )
 
 // SASL is how to log in to the brokers.
 type SASL struct {
 	Mechanism string `yaml:"mechanism"`
-	// With TokenURL, these are the OAuth client's ID and secret.
+	// With TokenURL, these are the OAuth client's ID and secret. With IAM, they are an access key's, if any.
 	Username string         `yaml:"username"`
 	Password setting.Secret `yaml:"password"`
 	// TokenURL gives tokens by the client credentials grant.
@@ -40,6 +40,8 @@ type SASL struct {
 	// TokenFile holds a token that something else renews. It is read for each connection.
 	TokenFile  string            `yaml:"token_file"`
 	Extensions map[string]string `yaml:"extensions"`
+	// Region is that of an Amazon MSK cluster.
+	Region string `yaml:"region"`
 }
 
 // Validate implements the setting package's hook.
@@ -47,10 +49,16 @@ func (s *SASL) Validate() error {
 	s.Mechanism = strings.ToUpper(s.Mechanism)
 	// A secret that was made from a file ends in a line break.
 	s.Password = setting.Secret(strings.TrimRight(s.Password.Reveal(), "\r\n"))
+	if s.Region != "" && s.Mechanism != saslIAM {
+		return setting.Invalid("region", "is for %s only", saslIAM)
+	}
 	switch s.Mechanism {
-	case saslPlain, saslScram256, saslScram512:
+	case saslPlain, saslScram256, saslScram512, saslIAM:
 		if s.TokenURL != "" || s.TokenFile != "" || len(s.Scopes)+len(s.Extensions) > 0 {
 			return setting.Invalid("mechanism", "token_url, token_file, scopes and extensions are for %s only", saslOAuth)
+		}
+		if s.Mechanism == saslIAM {
+			return s.validateIAM()
 		}
 	case saslOAuth:
 		if (s.TokenURL == "") == (s.TokenFile == "") {
@@ -59,11 +67,13 @@ func (s *SASL) Validate() error {
 		if s.TokenFile != "" {
 			return nil
 		}
-		if address, err := url.Parse(s.TokenURL); err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
-			return setting.Invalid("token_url", "write a URL such as https://login.example.com/oauth2/token")
+		endpoint, err := setting.ParseTokenURL("token_url", s.TokenURL)
+		if err != nil {
+			return err
 		}
+		s.TokenURL = endpoint.String()
 	default:
-		return setting.Invalid("mechanism", "choose from %s, %s, %s and %s", saslPlain, saslScram256, saslScram512, saslOAuth)
+		return setting.Invalid("mechanism", "choose from %s, %s, %s, %s and %s", saslPlain, saslScram256, saslScram512, saslOAuth, saslIAM)
 	}
 	if s.Username == "" || s.Password == "" {
 		return setting.Invalid("", "%s needs a username and a password", s.Mechanism)
@@ -80,6 +90,8 @@ func (s *SASL) Login() sasl.Mechanism {
 		return scram.Auth{User: s.Username, Pass: s.Password.Reveal()}.AsSha256Mechanism()
 	case saslScram512:
 		return scram.Auth{User: s.Username, Pass: s.Password.Reveal()}.AsSha512Mechanism()
+	case saslIAM:
+		return s.iamLogin()
 	}
 	token := s.tokens()
 	return oauth.Oauth(func(context.Context) (oauth.Auth, error) {
@@ -99,7 +111,9 @@ func (s *SASL) tokens() func() (string, error) {
 		}
 	}
 	grant := clientcredentials.Config{ClientID: s.Username, ClientSecret: s.Password.Reveal(), TokenURL: s.TokenURL, Scopes: s.Scopes}
-	source := grant.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 5 * time.Second}))
+	// A redirect could lead the secret to a plain HTTP address.
+	client := &http.Client{Timeout: 5 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	source := grant.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, client))
 	return func() (string, error) {
 		token, err := source.Token()
 		if answer, answered := errors.AsType[*oauth2.RetrieveError](err); answered {

@@ -62,13 +62,15 @@ func (t Topic) duration(config string) time.Duration {
 func (c *Cluster) LogSpec(name string, partitions int32) TopicSpec {
 	return TopicSpec{Name: name, Partitions: partitions, Replicas: c.cfg.Replicas, Configs: map[string]string{
 		cleanupPolicy:   "delete",
-		retentionMS:     strconv.FormatInt(c.cfg.Retention.Milliseconds(), 10),
+		retentionMS:     c.retention(),
 		retentionBytes:  "-1",
 		minISR:          strconv.Itoa(int(min(c.cfg.Replicas, 2))),
 		uncleanElection: "false",
 		maxMessageBytes: strconv.FormatInt(int64(c.cfg.MaxMessageBytes), 10),
 	}}
 }
+
+func (c *Cluster) retention() string { return strconv.FormatInt(c.cfg.Retention.Milliseconds(), 10) }
 
 func (c *Cluster) compactedSpec(name string, partitions int32) TopicSpec {
 	spec := c.LogSpec(name, partitions)
@@ -128,6 +130,10 @@ func (c *Cluster) Describe(ctx context.Context, name string) (Topic, error) {
 		Name: name, ID: kadm.TopicID(found.TopicID).String(), Partitions: int32(len(found.Partitions)),
 		Replicas: math.MaxInt16, Configs: map[string]string{},
 	}
+	// Some brokers give topics no IDs. The cluster's ID then tells this topic from another cluster's.
+	if found.TopicID == [16]byte{} && metadata.ClusterID != nil {
+		topic.ID = "cluster-" + *metadata.ClusterID
+	}
 	for _, partition := range found.Partitions {
 		topic.Replicas = min(topic.Replicas, int16(len(partition.Replicas)))
 	}
@@ -140,6 +146,10 @@ func (c *Cluster) Describe(ctx context.Context, name string) (Topic, error) {
 	}
 	for _, config := range configs[0].Configs {
 		topic.Configs[config.Key] = config.MaybeValue()
+	}
+	// Where the cluster does not say, the config is all that is known.
+	if topic.number(maxMessageBytes) <= 0 {
+		topic.Configs[maxMessageBytes] = strconv.FormatInt(int64(c.cfg.MaxMessageBytes), 10)
 	}
 	return topic, nil
 }
@@ -157,25 +167,6 @@ func (c *Cluster) Ensure(ctx context.Context, spec TopicSpec) (Topic, error) {
 		topic, err = c.Describe(ctx, spec.Name)
 	}
 	return topic, err
-}
-
-func (c *Cluster) create(ctx context.Context, spec TopicSpec) error {
-	spec, err := c.fitted(ctx, spec)
-	if err != nil {
-		return err
-	}
-	configs := map[string]*string{}
-	for name, value := range spec.Configs {
-		configs[name] = &value
-	}
-	created, err := c.Admin.CreateTopic(ctx, spec.Partitions, spec.Replicas, configs, spec.Name)
-	switch {
-	case err == nil:
-		c.log.Debug("created topic", "topic", spec.Name, "partitions", spec.Partitions, "replicas", spec.Replicas)
-	case !errors.Is(err, kerr.TopicAlreadyExists):
-		return fmt.Errorf("create topic %s: %w %s", spec.Name, err, created.ErrMessage)
-	}
-	return nil
 }
 
 // fitted lowers a spec's replication to what the cluster can provide. With two brokers, a minimum ISR of two
