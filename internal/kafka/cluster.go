@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -26,10 +27,11 @@ type Cluster struct {
 	Admin  *kadm.Client
 	Shared *kgo.Client
 
-	cfg      Config
-	log      *slog.Logger
-	security []kgo.Opt
-	growth   growthCheck
+	cfg           Config
+	log           *slog.Logger
+	security      []kgo.Opt
+	growth        growthCheck
+	emptyTopicIDs atomic.Bool
 	// migrated is closed by the first [Cluster.Migrate] that succeeds.
 	migrated     chan struct{}
 	noteMigrated func()

@@ -10,6 +10,11 @@ import (
 
 // Faults lists what would stop [Cluster.Migrate], what it would warn of, and the topics that it would make. It changes nothing.
 func (c *Cluster) Faults(ctx context.Context, processors []string) (faults []error, err error) {
+	if copied, err := c.IsCopy(ctx); err != nil {
+		return nil, err
+	} else if copied {
+		return []error{ErrCopied}, nil
+	}
 	var events Topic
 	for _, spec := range c.Specs(c.cfg.Partitions, processors) {
 		topic, err := c.Describe(ctx, spec.Name)

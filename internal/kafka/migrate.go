@@ -47,6 +47,11 @@ func (c *Cluster) migrate(ctx context.Context, processors []string) error {
 	if err := c.Ping(ctx); err != nil {
 		return err
 	}
+	if copied, err := c.IsCopy(ctx); err != nil {
+		return err
+	} else if copied {
+		return ErrCopied
+	}
 	events, err := c.Ensure(ctx, c.LogSpec(c.Topics.Events(), c.cfg.Partitions))
 	if err != nil {
 		return err
@@ -79,10 +84,8 @@ func (c *Cluster) migrate(ctx context.Context, processors []string) error {
 	if err := cmp.Or(errors.Join(faults...), err); err != nil {
 		return err
 	}
-	if len(facts) == 0 { // this is the first start
-		if err := c.checkCompression(ctx); err != nil {
-			return err
-		}
+	if err := c.noteHome(ctx, facts); err != nil {
+		return err
 	}
 	return c.noteStarts(ctx, facts, processors)
 }

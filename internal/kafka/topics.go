@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -35,6 +34,10 @@ type Topic struct {
 	Partitions int32
 	Replicas   int16
 	Configs    map[string]string
+
+	// uniqueID differs from ID only where positions are stored with an empty one: see [schemas.Home].
+	uniqueID string
+	lacksID  bool
 }
 
 func (t Topic) number(config string) int64 {
@@ -127,13 +130,10 @@ func (c *Cluster) Describe(ctx context.Context, name string) (Topic, error) {
 		return Topic{}, fmt.Errorf("describe topic %s: %w", name, err)
 	}
 	topic := Topic{
-		Name: name, ID: kadm.TopicID(found.TopicID).String(), Partitions: int32(len(found.Partitions)),
+		Name: name, Partitions: int32(len(found.Partitions)),
 		Replicas: math.MaxInt16, Configs: map[string]string{},
 	}
-	// Some brokers give topics no IDs. The cluster's ID then tells this topic from another cluster's.
-	if found.TopicID == [16]byte{} && metadata.ClusterID != nil {
-		topic.ID = "cluster-" + *metadata.ClusterID
-	}
+	c.identify(&topic, found.TopicID, metadata.ClusterID)
 	for _, partition := range found.Partitions {
 		topic.Replicas = min(topic.Replicas, int16(len(partition.Replicas)))
 	}
@@ -150,6 +150,9 @@ func (c *Cluster) Describe(ctx context.Context, name string) (Topic, error) {
 	// Where the cluster does not say, the config is all that is known.
 	if topic.number(maxMessageBytes) <= 0 {
 		topic.Configs[maxMessageBytes] = strconv.FormatInt(int64(c.cfg.MaxMessageBytes), 10)
+	}
+	if most := int64(c.cfg.MaxRequestBytes - requestOverhead); topic.number(maxMessageBytes) > most { // no request could hold a larger batch
+		topic.Configs[maxMessageBytes] = strconv.FormatInt(most, 10)
 	}
 	return topic, nil
 }

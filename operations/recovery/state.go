@@ -1,0 +1,141 @@
+package recovery
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hookline/hookline/internal/kafka"
+	"github.com/hookline/hookline/providers"
+	"github.com/hookline/hookline/schemas"
+)
+
+// stateWriter fills a processor's new state topic with the IDs of finished events.
+type stateWriter struct {
+	client *kgo.Client
+	topic  string
+	// partitionCounts are those that the events topic has had. Events from before a growth stay in their old partitions.
+	partitionCounts []int
+	partitioner     kgo.TopicPartitioner
+	// packs has the IDs that are not written yet, by partition. All of them expire at expires.
+	packs   [][]byte
+	expires int64
+	serial  int64
+	count   int
+}
+
+func (w *stateWriter) add(ctx context.Context, event *schemas.Event, expires time.Time) error {
+	// Two events can share such an ID, and the tables do not say for how long it names one of them.
+	if providers.IsBodyHash(event.ID) {
+		return nil
+	}
+	if expires.Unix() != w.expires {
+		if err := w.flush(ctx); err != nil {
+			return err
+		}
+		w.expires = expires.Unix()
+	}
+	w.count++
+	identity, keyed := event.Identity(), &kgo.Record{Key: event.AppendKey(nil)}
+	var added []int
+	for _, partitions := range w.partitionCounts {
+		partition := w.partitioner.Partition(keyed, partitions)
+		if !slices.Contains(added, partition) {
+			added = append(added, partition)
+			w.packs[partition] = append(w.packs[partition], identity[:]...)
+		}
+	}
+	if len(w.packs[added[0]]) >= schemas.PackBytes/2 || len(w.packs[added[len(added)-1]]) >= schemas.PackBytes/2 {
+		return w.flush(ctx)
+	}
+	return nil
+}
+
+func (w *stateWriter) flush(ctx context.Context) error {
+	w.serial++
+	var records []*kgo.Record
+	for partition, pack := range w.packs {
+		if len(pack) > 0 {
+			records = append(records, &kgo.Record{Topic: w.topic, Partition: int32(partition), Key: schemas.IDsKey(w.expires, w.serial), Value: pack})
+		}
+	}
+	clear(w.packs)
+	return w.client.ProduceSync(ctx, records...).FirstErr()
+}
+
+// finish writes each partition's position, which begins at its offset in next.
+func (w *stateWriter) finish(ctx context.Context, position schemas.Position, next []int64) error {
+	if err := w.flush(ctx); err != nil {
+		return err
+	}
+	var records []*kgo.Record
+	for partition, offset := range next {
+		position.Serial, position.Next = w.serial, offset
+		record := position.Record()
+		record.Topic, record.Partition = w.topic, int32(partition)
+		records = append(records, record)
+	}
+	return w.client.ProduceSync(ctx, records...).FirstErr()
+}
+
+// writeState fills a processor's empty state topic, and returns how many IDs it has then.
+func (p *Plan) writeState(ctx context.Context, processor Processor, events kafka.Topic, start schemas.Start, growth schemas.Growth) (int, error) {
+	cluster, cfg := p.inst.Cluster, p.inst.Processors[processor.Name]
+	client, err := cluster.Client("recover", kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
+		kgo.ProducerBatchMaxBytes(2*schemas.PackBytes), kgo.UnknownTopicRetries(30), kgo.RecordDeliveryTimeout(time.Minute))
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	w := &stateWriter{
+		client: client, topic: cluster.Topics.State(processor.Name), partitionCounts: []int{int(events.Partitions)},
+		partitioner: kgo.StickyKeyPartitioner(nil).ForTopic(events.Name), packs: make([][]byte, events.Partitions),
+	}
+	if growth.From > 0 && growth.From < events.Partitions {
+		w.partitionCounts = append(w.partitionCounts, int(growth.From))
+	}
+	now := time.Now()
+	add := func(event *schemas.Event, finished time.Time) error {
+		event.FirstSource = p.inst.Sources.First(event.StableSource())
+		// Even an ID that is past its window must last until the reconciler has brought its event again.
+		expires := slices.MaxFunc([]time.Time{finished.Add(cfg.DedupWindow), now.Add(min(cfg.DedupWindow, 24*time.Hour))}, time.Time.Compare)
+		return w.add(ctx, event, expires)
+	}
+	if processor.KeepsOutcomes {
+		since := slices.MinFunc([]time.Time{p.Since, now.Add(-cfg.DedupWindow)}, time.Time.Compare)
+		if err := eachFinished(ctx, p.Tables, processor.Name, since, add); err != nil {
+			return 0, err
+		}
+	}
+	// A letter that is still in the queue is the operator's to replay.
+	err = p.eachLetter(ctx, func(letter *schemas.DeadLetter) error {
+		if letter.Processor != processor.Name || letter.Status == schemas.LetterReplayed {
+			return nil
+		}
+		return add(&letter.Event, now)
+	})
+	if err != nil {
+		return 0, err
+	}
+	position := schemas.Position{EventsTopicID: events.ID, Partitions: events.Partitions, Clean: true, Since: start.At, From: cfg.Start.Time()}
+	return w.count, w.finish(ctx, position, start.Offsets)
+}
+
+// eachLetter calls found with each readable record of the dead-letter topic. That includes the records that a later one has replaced.
+func (p *Plan) eachLetter(ctx context.Context, found func(*schemas.DeadLetter) error) error {
+	for record, err := range p.inst.Cluster.Scan(ctx, p.inst.Cluster.Topics.DLQ()) {
+		if err != nil {
+			return err
+		}
+		letter, err := schemas.ParseDeadLetter(record)
+		if err != nil {
+			continue // a tombstone, or a letter whose event is then tried again
+		}
+		if err := found(&letter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
