@@ -79,6 +79,13 @@ func (s *Source) missingBy(ctx context.Context, found []api.Found, narrower stri
 	}
 	ofTenant, _ := s.narrowed()
 	narrower += ofTenant
+	recovery, err := s.cluster.Recovery(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !recovery.At.IsZero() { // these rows' events may have been lost with the cluster before a processor finished them
+		narrower += fmt.Sprintf(" AND received_at NOT BETWEEN fromUnixTimestamp64Milli(%d) AND fromUnixTimestamp64Milli(%d)", recovery.Since.UnixMilli(), recovery.At.UnixMilli())
+	}
 	query := "SELECT DISTINCT tenant, event_id AS id FROM events WHERE source IN ? AND event_id IN ?" + narrower
 	switch {
 	case byVersion:

@@ -18,6 +18,13 @@ var errTooSoon = errors.New("the window is empty until reconcile.lag has passed"
 // setWindow chooses the time that a run covers.
 func (r *run) setWindow(ctx context.Context, cursor schemas.Cursor) (err error) {
 	s, cfg := r.source, r.source.client.Reconcile
+	if cursor.Through.IsZero() { // the cursor may have been lost with a cluster
+		recovery, err := s.cluster.Recovery(ctx)
+		if err != nil {
+			return err
+		}
+		cursor.Through = recovery.Since
+	}
 	r.Start = cursor.Start
 	if r.Start.IsZero() {
 		r.Start, err = s.firstReceived(ctx)

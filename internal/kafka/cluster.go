@@ -32,6 +32,7 @@ type Cluster struct {
 	security      []kgo.Opt
 	growth        growthCheck
 	emptyTopicIDs atomic.Bool
+	recovery      atomic.Pointer[schemas.Recovery]
 	// migrated is closed by the first [Cluster.Migrate] that succeeds.
 	migrated     chan struct{}
 	noteMigrated func()

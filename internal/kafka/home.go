@@ -72,6 +72,23 @@ func (c *Cluster) noteHome(ctx context.Context, facts Facts) error {
 	return nil
 }
 
+// Recovery returns the cluster's latest recovery, or the zero value. It asks only once, because every process is
+// stopped for a recovery.
+func (c *Cluster) Recovery(ctx context.Context) (schemas.Recovery, error) {
+	if known := c.recovery.Load(); known != nil {
+		return *known, nil
+	}
+	facts, err := c.Facts(ctx)
+	if err != nil {
+		return schemas.Recovery{}, err
+	}
+	recovery, _, err := Get[schemas.Recovery](facts, schemas.ControlRecovery)
+	if err == nil {
+		c.recovery.Store(&recovery)
+	}
+	return recovery, err
+}
+
 // identify gives a topic its ID. Some brokers give topics none, and the cluster's ID then tells the topic from
 // another cluster's.
 func (c *Cluster) identify(topic *Topic, id kadm.TopicID, clusterID *string) {

@@ -139,7 +139,14 @@ func (p *Plan) recoverProcessor(ctx context.Context, processor Processor, events
 		return 0, err
 	}
 	startKey := schemas.ControlStart + name + "/recovered"
-	if err := kafka.Put(ctx, cluster, startKey, start); err != nil {
+	recorded := start
+	// Erasures know a processor by the time of its first start.
+	if first, known, err := kafka.StartOf(facts, name); err != nil {
+		return 0, err
+	} else if known && (p.Copied || first.At.Before(start.At)) {
+		recorded.At = first.At
+	}
+	if err := kafka.Put(ctx, cluster, startKey, recorded); err != nil {
 		return 0, err
 	}
 	// These facts hold the lost cluster's offsets and serial numbers.
@@ -165,7 +172,7 @@ func (p *Plan) rewindCursors(ctx context.Context, facts kafka.Facts) error {
 			return err
 		}
 		if cursor.Through.After(p.Since) {
-			cursor.Through, cursor.Due = p.Since, time.Time{}
+			cursor.Through, cursor.RanAt, cursor.Due = p.Since, time.Time{}, time.Time{}
 			if err := kafka.Put(ctx, p.inst.Cluster, schemas.ControlCursor+source, cursor); err != nil {
 				return err
 			}

@@ -109,18 +109,32 @@ func (p *Plan) writeState(ctx context.Context, processor Processor, events kafka
 			return 0, err
 		}
 	}
-	// A letter that is still in the queue is the operator's to replay.
-	err = p.eachLetter(ctx, func(letter *schemas.DeadLetter) error {
-		if letter.Processor != processor.Name || letter.Status == schemas.LetterReplayed {
-			return nil
-		}
-		return add(&letter.Event, now)
-	})
-	if err != nil {
+	if err := p.eachQueued(ctx, processor.Name, func(event *schemas.Event) error { return add(event, now) }); err != nil {
 		return 0, err
 	}
 	position := schemas.Position{EventsTopicID: events.ID, Partitions: events.Partitions, Clean: true, Since: start.At, From: cfg.Start.Time()}
 	return w.count, w.finish(ctx, position, start.Offsets)
+}
+
+// eachQueued calls found with the event of each of a processor's letters that is open or discarded. A replayed
+// letter says nothing, because its replay may have been lost.
+func (p *Plan) eachQueued(ctx context.Context, processor string, found func(*schemas.Event) error) error {
+	replayed := map[string]bool{}
+	err := p.eachLetter(ctx, func(letter *schemas.DeadLetter) error {
+		if letter.Processor == processor && letter.Status == schemas.DeadLetterReplayed {
+			replayed[letter.ID] = true
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return p.eachLetter(ctx, func(letter *schemas.DeadLetter) error {
+		if letter.Processor != processor || replayed[letter.ID] {
+			return nil
+		}
+		return found(&letter.Event)
+	})
 }
 
 // eachLetter calls found with each readable record of the dead-letter topic. That includes the records that a later one has replaced.

@@ -160,6 +160,7 @@ func TestARemovedProcessorIsNamedUntilItIsForgotten(t *testing.T) {
 	}
 	facts, err := f.Facts(t.Context())
 	f.Ok(err)
+	delete(facts, schemas.ControlHome)
 	if len(facts) != 0 {
 		t.Errorf("facts are left: %q", facts)
 	}

@@ -180,8 +180,13 @@ func processorFailures(ctx context.Context, in *checkInput) ([]finding, error) {
 }
 
 func analyticsGap(ctx context.Context, in *checkInput) ([]finding, error) {
-	var lost, unreadable uint64
-	err := in.db.QueryRow(ctx, "SELECT sumIf(records, kind = 'lost'), sumIf(records, kind != 'lost') FROM sink_gaps WHERE at >= ?", in.since()).Scan(&lost, &unreadable)
+	var lost, unreadable, replaced uint64
+	err := in.db.QueryRow(ctx, "SELECT sumIf(records, kind = 'lost'), sumIf(records, kind = 'unreadable'), uniqExactIf(topic, kind = 'replaced') FROM sink_gaps WHERE at >= ?", in.since()).
+		Scan(&lost, &unreadable, &replaced)
+	if replaced > 0 {
+		return []finding{{summary: fmt.Sprintf("%d of Kafka's topics were replaced, and ClickHouse lacks what the sink had not stored from them: "+
+			"see the sink_gaps table, and docs/guides/losing-a-cluster.md if the cluster was lost", replaced)}}, err
+	}
 	if lost+unreadable == 0 {
 		return nil, err
 	}

@@ -35,6 +35,10 @@ func (w *writer) catchUp(ctx context.Context, opening claim) ([]int64, error) {
 	}
 	first, ends = w.within(first), w.within(ends)
 	if last.number == 0 && !w.sharded {
+		first, err = w.openingOffsets(ctx, first)
+		if err != nil {
+			return nil, err
+		}
 		// With a claim from the start, retention cannot overtake the first batch unseen.
 		return first, w.markDone(ctx, first)
 	}

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-
-	"github.com/hookline/hookline/internal/kafka"
-	"github.com/hookline/hookline/schemas"
 )
 
 // gapReplaced is the kind of gap that a lost topic leaves. Nobody knows how many records it has.
@@ -30,11 +27,7 @@ func (w *writer) openingOffsets(ctx context.Context, first []int64) ([]int64, er
 	if earlier == 0 {
 		return first, nil
 	}
-	facts, err := w.cluster.Facts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	recovery, recovered, err := kafka.Get[schemas.Recovery](facts, schemas.ControlRecovery)
+	recovery, err := w.cluster.Recovery(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +36,7 @@ func (w *writer) openingOffsets(ctx context.Context, first []int64) ([]int64, er
 		first[p] = max(first[p], copied[p])
 	}
 	why := "the topic was replaced, and the table lacks what the sink had not stored from the old one"
-	if !recovered {
+	if recovery.At.IsZero() {
 		why += ". If the cluster was lost, run `hookline recover`: see docs/guides/losing-a-cluster.md"
 	}
 	return first, w.report(ctx, w.stream+"/replaced", []gap{{kind: gapReplaced, why: why}})

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -17,7 +19,21 @@ var pom []byte
 
 // Classpath returns the Java class path of Kafka, its tools and Kafka Streams. The first call on a
 // machine fetches them with Maven (126 MB) into the user's cache folder.
-func Classpath(ctx context.Context) (string, error) { return Jars(ctx, "kafka", pom) }
+// HOOKLINE_TEST_KAFKA_VERSION chooses another version than the pom's.
+func Classpath(ctx context.Context) (string, error) {
+	version, chosen := os.Getenv("HOOKLINE_TEST_KAFKA_VERSION"), pom
+	if version != "" {
+		chosen = withProperty(chosen, "kafka.version", version)
+	}
+	if strings.HasPrefix(version, "3.") { // these log through the older API
+		chosen = withProperty(chosen, "slf4j.version", "1.7.36")
+	}
+	return Jars(ctx, "kafka", chosen)
+}
+
+func withProperty(pom []byte, name, value string) []byte {
+	return regexp.MustCompile("<"+name+">[^<]*").ReplaceAllLiteral(pom, []byte("<"+name+">"+value))
+}
 
 // Jars returns the class path of a pom's dependencies, which Maven fetches once into the user's cache folder.
 func Jars(ctx context.Context, name string, pom []byte) (string, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/hookline/hookline/internal/terminal"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/operations/recovery"
+	"github.com/hookline/hookline/processors/runner"
 )
 
 func (a *app) recoverCommand() *cobra.Command {
@@ -66,12 +67,10 @@ func (a *app) recoverCommand() *cobra.Command {
 
 // kafkaHandlers names the processors that write to a topic.
 func (a *app) kafkaHandlers() (names []string, err error) {
-	type processor struct {
-		Kafka *struct {
-			Topic string `yaml:"topic"`
-		} `yaml:"kafka" only:"topic"`
+	type handlers struct {
+		Processors runner.Section `yaml:"processors" only:"kafka"`
 	}
-	cfg, err := a.load(setting.NeedsOf[map[string]processor]("processors"))
+	cfg, err := a.load(setting.NeedsOf[handlers]())
 	if err != nil {
 		return nil, err
 	}

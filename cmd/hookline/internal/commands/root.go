@@ -75,6 +75,7 @@ func newRoot() *cobra.Command {
 		a.sourcesCommand(),
 		a.tenantsCommand(),
 		a.growCommand(),
+		a.recoverCommand(),
 		versionCommand(),
 	)
 	return root
