@@ -60,7 +60,7 @@ func newInstallation(t *testing.T, broker kafka.Config, answer func(http.Respons
 
 func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 	t.Parallel()
-	found, err := filepath.Glob(filepath.Join(dataSets, "*", "topics.json"))
+	found, err := filepath.Glob(filepath.Join(dataSets, "*", "tables.sql"))
 	if len(found) == 0 {
 		t.Fatalf("%s has no data set: %v", dataSets, err)
 	}

@@ -28,9 +28,9 @@ func compactsLate(topic Topic, spec TopicSpec) bool {
 // limitCompactionLag gives an existing topic the lowest limit that the cluster allows, and reports whether
 // that is settled. It is not if this login may not alter the topic, which the topic's owner can put right.
 func (c *Cluster) limitCompactionLag(ctx context.Context, topic Topic) (settled bool, err error) {
-	_, supported := topic.Configs[maxCompactionLag]
+	_, reported := topic.Configs[maxCompactionLag]
 	for _, limit := range compactionLimits {
-		if !supported || topic.duration(maxCompactionLag) <= limit {
+		if topic.Configs[maxCompactionLag] != "" && topic.duration(maxCompactionLag) <= limit {
 			break
 		}
 		value := strconv.FormatInt(limit.Milliseconds(), 10)
@@ -40,7 +40,7 @@ func (c *Cluster) limitCompactionLag(ctx context.Context, topic Topic) (settled 
 		}
 		switch {
 		case err == nil:
-			c.log.Info("limited how long a topic keeps removed records", "topic", topic.Name, maxCompactionLag, value)
+			c.log.Debug("limited how long a topic keeps removed records", "topic", topic.Name, maxCompactionLag, value)
 			topic.Configs[maxCompactionLag] = value
 		case errors.Is(err, kerr.TopicAuthorizationFailed):
 			return false, nil
@@ -48,7 +48,13 @@ func (c *Cluster) limitCompactionLag(ctx context.Context, topic Topic) (settled 
 			return false, fmt.Errorf("set %s on topic %s: %w", maxCompactionLag, topic.Name, err)
 		}
 	}
-	if !supported || topic.duration(maxCompactionLag) > compactWithin {
+	if !reported { // an older Redpanda takes the setting and ignores it
+		topic, err = c.Describe(ctx, topic.Name)
+		if err != nil {
+			return false, err
+		}
+	}
+	if topic.Configs[maxCompactionLag] == "" || topic.duration(maxCompactionLag) > compactWithin {
 		c.log.Warn("the cluster will not compact a topic within a day, so removed payloads and secrets stay longer: add the setting to kafka.accept if that will do",
 			"topic", topic.Name, maxCompactionLag, topic.Configs[maxCompactionLag])
 	}
