@@ -1,7 +1,7 @@
 # Flags for go test, such as TESTFLAGS=-race or TESTFLAGS='-run Restart -v'.
 TESTFLAGS ?=
 
-.PHONY: build run lint test test-full bench dist chaos
+.PHONY: build run lint test test-full test-kafka3 bench dist chaos
 
 build:
 	CGO_ENABLED=0 go build -o bin/hookline ./cmd/hookline
@@ -22,6 +22,10 @@ test:
 # its own, so few run at once.
 test-full:
 	HOOKLINE_TEST_KAFKA=apache go test -tags full -count 1 -p 2 -timeout 25m $(TESTFLAGS) ./...
+
+# The end-to-end tests on the last Kafka 3. Needs what test-full does.
+test-kafka3:
+	HOOKLINE_TEST_KAFKA=apache HOOKLINE_TEST_KAFKA_VERSION=3.9.2 go test -tags full -count 1 -timeout 25m $(TESTFLAGS) ./e2e
 
 # ROW=name runs one row, and BODIES names a folder of real Stripe events. Needs Linux, Java, Maven and BENTO: see docs/performance.md.
 bench: build
