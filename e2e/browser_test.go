@@ -188,7 +188,7 @@ func TestTheConsoleInChromium(t *testing.T) {
 	viewer := newBrowser(t)
 	viewer.signIn(d, viewerToken)
 	viewer.click("nav a", "Dead letters", 1)
-	viewer.shows("read-only", "HTTP 400")
+	viewer.shows("support ·", "HTTP 400")
 	if got := viewer.eval("[...new Set([...document.querySelectorAll('.group button')].map(button => button.disabled))]"); got != "true" {
 		t.Errorf("a read-only token's buttons are disabled: %s", got)
 	}

@@ -50,6 +50,7 @@ func newRolesFixture(t *testing.T) *consoleFixture {
 		}
 	}
 	d.await("/api/event?id=evt_dead", "[attempts.#,dead_letters.#]", "[1,1]")
+	d.await("/api/event?id=evt_waiting", "attempts.0.outcome", `"deferred"`)
 	d.await("/api/waiting", "routes.0.events.0.status", `"retrying"`)
 	return d
 }

@@ -39,7 +39,7 @@ func Handler(cfg Config, metrics prometheus.Gatherer, ready func() error, consol
 	for path, profile := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
 		mux.HandleFunc("GET /debug/pprof/"+path, func(w http.ResponseWriter, r *http.Request) {
 			_, password, _ := r.BasicAuth() // all that `go tool pprof` can send
-			if _, ok := keys.admit(w, cmp.Or(bearer(r), password), true); ok {
+			if keys.admitToProfiles(w, cmp.Or(bearer(r), password)) {
 				profile(w, r)
 			}
 		})

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hookline/hookline/internal/setting"
+	"github.com/hookline/hookline/operations/sso"
 )
 
 // Config is the admin section.
@@ -20,7 +21,11 @@ type Config struct {
 	// Tokens are further ones, by the name under which their actions are recorded.
 	Tokens map[string]Token     `yaml:"tokens"`
 	TLS    *setting.Certificate `yaml:"tls"`
+	// OIDC is whole only in the console role, after [Config.readOIDC].
+	OIDC *OIDCConfig `yaml:"oidc" load:"separately"`
 
+	// provider is set by [Config.readOIDC].
+	provider *sso.Client
 	// linkCode and madeUpToken are set by [Config.OfferLink].
 	linkCode, madeUpToken setting.Secret
 }

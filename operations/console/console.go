@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -57,6 +58,7 @@ type Console struct {
 
 	pipeline      Pipeline
 	cfg           Config
+	keys          keyring
 	inst          *operations.Installation
 	statuses      *status.Reader
 	deadLetters   *deadletters.Queue
@@ -64,6 +66,8 @@ type Console struct {
 	history       analytics.History
 	unread        unreadCounter
 	api           huma.API
+	// publicRoutes are the patterns of those that need no sign-in.
+	publicRoutes []string
 	// users counts the requests in progress.
 	users sync.WaitGroup
 	// replaced is closed when a reload has made this console's successor.
@@ -73,10 +77,18 @@ type Console struct {
 
 // memory is what a console hands on to its successor at a reload.
 type memory struct {
-	linkUsed atomic.Bool
-	sampler  sampler
+	log         *slog.Logger
+	metrics     accessMetrics
+	signOuts    *signOuts
+	recentReads recentReads
+	linkUsed    atomic.Bool
+	sampler     sampler
 	// These make the second of two like requests find nothing left to do.
 	resolving, pausing sync.Mutex
+}
+
+func newMemory() *memory {
+	return &memory{log: slog.New(slog.DiscardHandler), metrics: newAccessMetrics(), signOuts: newSignOuts()}
 }
 
 // newConsole prepares a console. It waits for neither Kafka nor ClickHouse.
@@ -84,7 +96,7 @@ func newConsole(cfg Config, pipeline Pipeline) *Console {
 	inst := &operations.Installation{Cluster: pipeline.Cluster, Processors: pipeline.Processors, Sources: pipeline.SourceNames, Privacy: pipeline.Privacy}
 	statuses := status.Open(inst)
 	c := &Console{
-		pipeline: pipeline, cfg: cfg, memory: new(memory), replaced: make(chan struct{}),
+		pipeline: pipeline, cfg: cfg, keys: cfg.keyring(), memory: newMemory(), replaced: make(chan struct{}),
 		inst: inst, statuses: statuses, deadLetters: statuses.DeadLetters(), waitingEvents: waiting.Open(inst),
 		history: analytics.History{Conn: pipeline.DB, Sources: pipeline.SourceNames},
 	}
@@ -111,8 +123,10 @@ func newConsole(cfg Config, pipeline Pipeline) *Console {
 	mux := http.NewServeMux()
 	// The pages hold no data, and one of them is where a token is typed.
 	mux.Handle("/", http.FileServerFS(pages))
-	mux.Handle("POST "+sessionPath, routes)
-	mux.Handle("/api/", cfg.keyring().guard(routes))
+	for _, pattern := range c.publicRoutes {
+		mux.Handle(pattern, routes)
+	}
+	mux.Handle("/api/", c.guard(routes))
 	c.Handler = mux
 	return c
 }
@@ -124,7 +138,8 @@ func (c *Console) close() {
 
 func apiConfig() huma.Config {
 	cfg := huma.DefaultConfig("hookline admin API", "1")
-	cfg.Info.Description = "What the console shows and does. Each operation's x-role is the least role that may call it. An action is recorded under its caller's name."
+	cfg.Info.Description = "What the console shows and does. Each operation's x-role is the least role that may call it. An action is recorded under its caller's name. " +
+		"A request whose Hookline-User header has another name than the caller's, percent-encoded, gets 412."
 	// The library's own pages load scripts from elsewhere.
 	cfg.OpenAPIPath, cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "/api/openapi", "", "", nil
 	// A misspelt filter must not widen what it was meant to narrow.
@@ -139,6 +154,17 @@ type reply[T any] struct{ Body T }
 
 // readTimeout ends a read that waits on a service which neither answers nor refuses.
 const readTimeout = 20 * time.Second
+
+// longestAction bounds an action, which may replay a million dead letters.
+const longestAction = 30 * time.Minute
+
+// withDeadline lets an action outlast its caller's patience, so that a timeout in a browser or a proxy does not leave it half done.
+func withDeadline(ctx context.Context, method string) (context.Context, context.CancelFunc) {
+	if method == http.MethodGet {
+		return context.WithTimeout(ctx, readTimeout)
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), longestAction)
+}
 
 // route adds an operation whose answer is JSON.
 func route[In, Out any](c *Console, needs permission, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
@@ -158,12 +184,12 @@ func register[In, Out any](c *Console, needs permission, op huma.Operation, hand
 
 func addOperation[In, Out any](c *Console, needs permission, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
 	huma.Register(c.api, c.require(needs, op), func(ctx context.Context, in *In) (*Out, error) {
-		if op.Method == http.MethodGet {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, readTimeout)
-			defer cancel()
-		}
+		ctx, cancel := withDeadline(ctx, op.Method)
+		defer cancel()
 		out, err := handle(ctx, in)
+		if err == nil {
+			c.recordRead(ctx, needs.recorded, op.Path)
+		}
 		return out, problem(err)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +31,7 @@ func testConfig() Config {
 // asker sends requests to a console with no services behind it, so a request that gets past the guard panics.
 func asker(cfg Config) (*Console, func(method, path, token, body string, header ...string) *httptest.ResponseRecorder) {
 	c := newConsole(cfg, Pipeline{Cluster: &kafka.Cluster{}})
+	c.signOuts.kafkaDown = true
 	handler := Handler(cfg, prometheus.NewRegistry(), func() error { return nil }, func() http.Handler { return c })
 	return c, func(method, path, token, body string, header ...string) *httptest.ResponseRecorder {
 		request, answer := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
@@ -77,10 +79,10 @@ func TestEveryOperationIsGuarded(t *testing.T) {
 	want(403, ask("GET", "/debug/pprof/", viewerToken, ""), "a profile, read-only")
 	for path, item := range paths {
 		path = strings.ReplaceAll(path, "{name}", "app")
-		if item.Get != nil {
+		if item.Get != nil && !slices.Contains(c.publicRoutes, "GET "+path) {
 			want(401, ask("GET", path, "", ""), path, "no token")
-			want(401, ask("GET", path, session(adminToken, time.Now().Add(-time.Second)), ""), path, "an old session")
-			want(401, ask("GET", path, session("a token since replaced", time.Now().Add(time.Hour)), ""), path, "another token's session")
+			want(401, ask("GET", path, sessionOf("admin", adminToken, -time.Second), ""), path, "an old session")
+			want(401, ask("GET", path, sessionOf("admin", "a token since replaced", time.Hour), ""), path, "another token's session")
 			want(403, askClosed("GET", path, "", ""), path, "no token in the config")
 		}
 		if item.Post == nil {
@@ -88,10 +90,10 @@ func TestEveryOperationIsGuarded(t *testing.T) {
 		}
 		want(403, ask("POST", path, adminToken, "{}", "Sec-Fetch-Site", "same-site"), path, "from another port")
 		want(403, ask("POST", path, adminToken, "{}", "Origin", "https://other.example"), path, "from another site")
-		want(401, ask("POST", path, "wrong", "{}"), path, "a wrong token")
-		if path != sessionPath {
+		if !slices.Contains(c.publicRoutes, "POST "+path) {
+			want(401, ask("POST", path, "wrong", "{}"), path, "a wrong token")
 			want(403, ask("POST", path, viewerToken, "{}"), path, "read-only")
-			want(403, ask("POST", path, session(viewerToken, time.Now().Add(time.Hour)), "{}"), path, "a read-only session")
+			want(403, ask("POST", path, sessionOf("viewer", viewerToken, time.Hour), "{}"), path, "a read-only session")
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (c *Console) overview(ctx context.Context, in *struct {
 		traffic.Sources = withQuietSources(traffic.Sources, c.pipeline.Sources)
 		o.Traffic = &traffic
 		const marked = 50 // more marks than this would hide a chart
-		o.Changes, err = c.history.Changes(ctx, o.Since, now, marked)
+		o.Changes, err = c.history.PipelineChanges(ctx, o.Since, now, marked)
 		if err != nil {
 			return err
 		}

@@ -65,16 +65,18 @@ const roleExtension = "x-role"
 func (c *Console) require(needs permission, op huma.Operation) huma.Operation {
 	if needs == public {
 		op.Security = []map[string][]string{{}}
+		c.publicRoutes = append(c.publicRoutes, op.Method+" "+op.Path)
 		return op
 	}
 	op.Extensions = map[string]any{roleExtension: needs.role}
 	op.Middlewares = append(op.Middlewares, func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humago.Unwrap(ctx)
 		if err := needs.check(operator(ctx.Context()), request); err != nil {
+			c.metrics.refusals.WithLabelValues("role").Inc()
 			refuse(w, http.StatusForbidden, err.Error())
 			return
 		}
-		next(ctx)
+		next(huma.WithValue(ctx, queryKey{}, request.URL.Query()))
 	})
 	return op
 }
@@ -84,15 +86,19 @@ var privateSearches = []string{"error", "mentions"}
 
 func (p permission) check(who Operator, request *http.Request) error {
 	if !who.Role.includes(p.role) {
-		return fmt.Errorf("%s has the role %s, and this needs the role %s", who.Name, who.Role, p.role)
+		return lacksRole(who, "this", p.role)
 	}
 	if who.seesPayloads() {
 		return nil
 	}
 	for _, name := range privateSearches {
 		if slices.ContainsFunc(request.URL.Query()[name], func(value string) bool { return value != "" }) {
-			return fmt.Errorf("%s has the role %s, and a search by %q needs the role %s", who.Name, who.Role, name, RoleSupport)
+			return lacksRole(who, "a search by "+name, RoleSupport)
 		}
 	}
 	return nil
+}
+
+func lacksRole(who Operator, what string, needed AccessRole) error {
+	return fmt.Errorf("%s needs the role %s, and %s has the role %s", what, needed, who.Name, who.Role)
 }

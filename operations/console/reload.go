@@ -12,7 +12,7 @@ import (
 )
 
 // server is the role. It hands each request to the [Console] of the latest config. A session is
-// checked against its token, so it outlasts a reload unless that token was changed or removed.
+// checked against that config, so it outlasts a reload unless its token or its group's role was removed.
 type server struct {
 	openTenants func(*setting.File) (tenancy.Sources, error)
 
@@ -45,6 +45,9 @@ func (s *server) Run(ctx context.Context) error {
 		c.close()
 		_ = c.pipeline.DB.Close() // every write has been answered
 	})
+	var syncing sync.WaitGroup
+	defer syncing.Wait()
+	syncing.Go(func() { s.syncSignOuts(ctx) })
 	for {
 		s.use(func(c *Console) {
 			_, _ = c.snapshot(ctx) // a failure is a gap in the charts
@@ -52,6 +55,15 @@ func (s *server) Run(ctx context.Context) error {
 		})
 		if !retry.Sleep(ctx, sampleEvery) {
 			return nil
+		}
+	}
+}
+
+func (s *server) syncSignOuts(ctx context.Context) {
+	for {
+		s.use(func(c *Console) { _ = c.signOuts.sync(ctx, c.pipeline.Cluster) }) // the next round tries again
+		if !retry.Sleep(ctx, syncSignOutsEvery) {
+			return
 		}
 	}
 }

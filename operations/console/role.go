@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hookline/hookline/internal/role"
 	"github.com/hookline/hookline/internal/setting"
@@ -23,10 +24,11 @@ type roleConfig struct {
 	Processors map[string]spec.Config `yaml:"processors" only:"sources,types,filter,start,on_stale,dedup_window"`
 }
 
-// checkRole reads the keys of the sources that have tenants.
+// checkRole reads admin.oidc, and the keys of the sources that have tenants.
 func checkRole(cfg role.Config) error {
+	admin := setting.Select[roleConfig](cfg.Values).Admin
 	_, err := tenancy.Open(cfg.File, nil, nil)
-	return err
+	return errors.Join(admin.readOIDC(cfg.File), err)
 }
 
 func buildRole(_ context.Context, env role.Env) ([]role.Component, error) {
@@ -46,12 +48,17 @@ func buildRole(_ context.Context, env role.Env) ([]role.Component, error) {
 	}
 	s.current = newConsole(admin, pipeline)
 	go s.current.deadLetters.Follow()
+	s.current.log = env.Log
+	s.current.metrics.register(env.Metrics)
 	return []role.Component{s}, nil
 }
 
 // readConfig returns the admin section, and the pipeline less its connections.
 func readConfig(config role.Config) (Config, Pipeline, error) {
 	cfg := setting.Select[roleConfig](config.Values)
+	if err := cfg.Admin.readOIDC(config.File); err != nil {
+		return Config{}, Pipeline{}, err
+	}
 	sources, err := clickhouse.SourcesOf(cfg.Sources, config.SourceNames)
 	if err != nil {
 		return Config{}, Pipeline{}, err

@@ -3,6 +3,7 @@ package console
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,10 +49,13 @@ func TestAViewersCopyHasNoPrivateTextAndLeavesTheOriginal(t *testing.T) {
 }
 
 func TestEveryOperationNamesItsRole(t *testing.T) {
-	_, ask := asker(testConfig())
+	c, ask := asker(testConfig())
+	if got := strings.Join(c.publicRoutes, ", "); got != "GET /api/session/methods, POST /api/session/oidc, POST /api/session" {
+		t.Errorf("these need no sign-in: %s", got)
+	}
 	for path, item := range gjson.Get(ask("GET", "/api/openapi.json", adminToken, "").Body.String(), "paths").Map() {
 		for method, operation := range item.Map() {
-			if operation.Get(roleExtension).Exists() || strings.HasPrefix(path, sessionPath) {
+			if operation.Get(roleExtension).Exists() || slices.Contains(c.publicRoutes, strings.ToUpper(method)+" "+path) {
 				continue
 			}
 			t.Errorf("%s %s names no role: add it with route or register", method, path)

@@ -18,6 +18,7 @@ import (
 	"github.com/hookline/hookline/internal/health"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/operations"
+	"github.com/hookline/hookline/operations/sso"
 	"github.com/hookline/hookline/operations/status"
 	"github.com/hookline/hookline/processors/spec"
 	"github.com/hookline/hookline/schemas"
@@ -35,6 +36,8 @@ type Target struct {
 	SourceNames schemas.SourceNames
 	// Ingress is the address below which the ingress has /readyz.
 	Ingress string
+	// IdentityProvider is nil unless people sign in through one.
+	IdentityProvider *sso.Client
 	// ProbeCollector, if set, tries the collector of traces. Its address is empty if tracing is off.
 	ProbeCollector func(context.Context) (address string, err error)
 }
@@ -59,7 +62,7 @@ func Run(ctx context.Context, target Target) Report {
 		name, needs string
 		run         func(context.Context) ([]Finding, error)
 	}{
-		{"kafka", "", e.kafka}, {"clickhouse", "", e.clickHouse}, {"ingress", "", e.ingress}, {"sink", "kafka", e.sink},
+		{"kafka", "", e.kafka}, {"clickhouse", "", e.clickHouse}, {"ingress", "", e.ingress}, {"sign-in", "", e.signIn}, {"sink", "kafka", e.sink},
 		{"topics", "kafka", e.topics}, {"clock", "", e.clock}, {"processors", "kafka", e.processors}, {"alerts", "kafka", e.alerts},
 		{"config", "kafka", e.config}, {"start", "kafka", e.starts}, {"quarantine", "kafka", e.quarantine}, {"types", "clickhouse", e.types},
 		{"rejections", "clickhouse", e.rejections}, {"p95 trend", "clickhouse", e.trends}, {"concurrency", "clickhouse", e.saturation},

@@ -39,7 +39,7 @@ func (e *checker) trends(ctx context.Context) ([]Finding, error) {
 		}
 		finding, began := judgeTrend(hours[:n], now)
 		if !began.IsZero() {
-			changes, err := e.history.Changes(ctx, began.Add(-time.Hour), began.Add(time.Hour), 100)
+			changes, err := e.history.PipelineChanges(ctx, began.Add(-time.Hour), began.Add(time.Hour), 100)
 			if err != nil {
 				return findings, err
 			}

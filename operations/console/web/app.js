@@ -1,7 +1,8 @@
-import {get, hasSession, signIn, signOut, who} from './api.js';
+import {get, signOut, who} from './api.js';
 import {h, icon, to} from './dom.js';
 import {route} from './router.js';
-import {field, prose} from './ui.js';
+import {storedSession, takeNote} from './session.js';
+import {brand, linkCode, showSignIn, signInFromAddress} from './signin.js';
 
 const app = document.getElementById('app');
 const root = document.documentElement;
@@ -12,20 +13,6 @@ function switchTheme() {
   const next = (root.style.colorScheme || system) === 'dark' ? 'light' : 'dark';
   // Choosing the system's theme goes back to following the system.
   localStorage.setItem('hookline.theme', root.style.colorScheme = next === system ? '' : next);
-}
-
-const brand = () => h('.brand', h('img', {src: 'logo.svg', alt: '', width: 28, height: 28}), 'hookline');
-
-function showSignIn(problem) {
-  app.replaceChildren(h('main.sign-in', h('form.card', {onsubmit(event) {
-    event.preventDefault();
-    signIn({token: event.target.token.value.trim()}).then(start, error => showSignIn(error.message));
-  }}, brand(), h('h1', 'Sign in to the console'),
-  field('Token', h('input', {type: 'password', name: 'token', required: true, autocomplete: 'current-password'})),
-  problem && h('p.problem', {role: 'alert'}, prose(problem)),
-  h('button.primary', {type: 'submit'}, 'Sign in'),
-  h('p.muted', 'It is ', h('code', 'admin.token'), ' in the config. ', h('code', 'hookline dev'), ' also prints a link that signs you in.'))));
-  app.querySelector('input').focus();
 }
 
 const sections = [
@@ -47,7 +34,7 @@ function showConsole() {
         find.value = '';
       }}, icon('search'), find, h('kbd', '/')),
       h('nav', {'aria-label': 'Sections'}, links),
-      h('footer', h('div', h('b', who.name), h('small.muted', who.installation, who.read_only && ' · read-only')),
+      h('footer', h('div', h('b', {title: who.name}, who.name), h('small.muted', `${who.role} · ${who.installation}`)),
         h('button.bare', {onclick: switchTheme, 'aria-label': 'Switch between light and dark', title: 'Light or dark'}, icon('theme')),
         h('button.bare', {onclick: signOut, 'aria-label': 'Sign out', title: 'Sign out'}, icon('out')))),
     main);
@@ -72,26 +59,33 @@ function showConsole() {
   navigate();
 }
 
-const linkCode = () => new URLSearchParams(location.hash.slice(1)).get('code');
+/** showNote stays until it is closed, since its reader may be in another tab now. */
+function showNote(text) {
+  const note = h('.toast.warn', icon('warn'), h('span', text), h('button.small', {onclick: () => note.remove()}, 'Close'));
+  document.getElementById('toasts').append(note);
+}
 
 async function start() {
-  const code = linkCode();
-  let problem;
-  if (code) {
-    history.replaceState(null, '', location.pathname);
-    await signIn({code}).catch(error => { problem = error.message; });
-  }
-  if (!hasSession()) return showSignIn(problem);
-  try {
-    Object.assign(who, await get('session'));
-  } catch (error) {
-    return showSignIn(problem ?? (error.status === 401 ? 'Your session has ended.' : error.message));
+  let note = takeNote();
+  app.replaceChildren(h('main', h('.loading', {role: 'progressbar', 'aria-label': 'Loading'})));
+  await signInFromAddress().catch(error => { note = error.message; });
+  while (!who.name) {
+    const identity = storedSession() && await get('session').catch(error => { note = error.message; });
+    if (identity) {
+      Object.assign(who, identity);
+    } else {
+      await showSignIn(app, note);
+      note = null;
+    }
   }
   who.sources ??= [];
   who.processors ??= [];
   showConsole();
+  if (note) showNote(note);
 }
 
 // A link that is pasted into a tab with the console in it changes only the fragment.
 addEventListener('hashchange', () => linkCode() && location.reload());
+// A page that the browser kept for Back has missed any sign-out.
+addEventListener('pageshow', event => event.persisted && location.reload());
 start();

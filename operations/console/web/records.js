@@ -21,7 +21,7 @@ const namedEvents = ({event_ids: ids = [], source, tenant}) => ids.map((id, i) =
 export const activity = {
   title: () => 'Activity',
   every: 5000,
-  head: () => header('Activity', 'What operators did, and every alert, breaker and start.'),
+  head: () => header('Activity', 'What operators did, who saw payloads, and every alert, breaker and start.'),
   load: ({until, after}) => get('changes', {until, after, limit}),
   draw: (changes, q) => card(null, null, changes.length ? table(changes,
     ['Time', c => time(c.at), 'muted'],
@@ -29,7 +29,7 @@ export const activity = {
     ['Concerning', c => c.processor || c.source],
     ['By', c => c.actor || h('span.muted', c.host)],
     ['Detail', c => c.kind === 'start' ? `${c.detail.replaceAll(',', ', ')} · ${c.version} · config ${c.config_hash.slice(0, 8)}` : [c.detail, namedEvents(c)], 'wide'],
-  ) : empty('activity', 'Nothing yet', 'Pauses, replays and discards are listed here under the name of their token, once the sink has stored them.'),
+  ) : empty('activity', 'Nothing yet', 'Pauses, replays and discards are listed here under the name of whoever did them, once the sink has stored them.'),
   pager('activity', q, neighbours(changes, q))),
 };
 

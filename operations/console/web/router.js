@@ -3,6 +3,7 @@ import {erasures} from './erasures.js';
 import {event} from './event.js';
 import {events, object} from './events.js';
 import {letters} from './letters.js';
+import {keepLiveSign} from './live.js';
 import {overview} from './overview.js';
 import {patch} from './patch.js';
 import {quarantine} from './quarantine.js';
@@ -61,11 +62,13 @@ export function route(main, signal) {
   signal.addEventListener('abort', () => { visit.place = placeIn(main); });
 
   let timer, turn = 0;
+  const live = keepLiveSign(main.querySelector('.live'), page.every, signal);
   async function refresh(asked) {
     const mine = ++turn;
     clearTimeout(timer);
     const [data, error] = asked || !busy() ? await page.load(q).then(data => [data], error => [null, error]) : [];
     if (signal.aborted || mine !== turn) return;
+    if (error) live.failed();
     if (error && visit.drawn) {
       patch(stale, h('div', notice('warn', 'This page is out of date, and keeps trying', prose(error.message))));
     } else if (error) {
@@ -77,6 +80,7 @@ export function route(main, signal) {
         visit.drawn = JSON.stringify(data);
         patch(body, h('div', page.draw(data, q)));
       }
+      if (JSON.stringify(data) === visit.drawn) live.shown(data);
     }
     const wait = page.every ?? (error && 5000);
     if (wait) timer = setTimeout(() => signal.aborted || refresh(false), wait);

@@ -1,4 +1,4 @@
-import {download, who} from './api.js';
+import {download, seesPayloads, who} from './api.js';
 import {h, icon, to} from './dom.js';
 import {sentence, time} from './format.js';
 
@@ -70,11 +70,12 @@ export function button(kind, label, action, attributes) {
   }}, label);
 }
 
-/** act is a button that a read-only token cannot press. */
+/** act is a button that only an operator can press. */
 export const act = (kind, label, action, name) =>
-  button(kind, label, action, {'aria-label': name, disabled: who.read_only, title: who.read_only && 'This token is read-only'});
+  button(kind, label, action, {'aria-label': name, disabled: who.read_only, title: who.read_only && 'This needs the role operator'});
 
-export const exportButton = (path, values) => button('', [icon('download'), 'CSV'], () => download(path, values), {'aria-label': 'Export as CSV'});
+export const exportButton = (path, values) => button('', [icon('download'), 'CSV'], () => download(path, values),
+  {'aria-label': 'Export as CSV', disabled: !seesPayloads(), title: !seesPayloads() && 'This needs the role support'});
 
 export const field = (label, control) => h('label.field', h('span', label), control);
 export const checkbox = (name, label, required) => h('label.check', h('input', {type: 'checkbox', name, required}), label);

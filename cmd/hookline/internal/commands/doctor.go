@@ -10,6 +10,7 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/internal/terminal"
+	"github.com/hookline/hookline/operations/console"
 	"github.com/hookline/hookline/operations/doctor"
 	"github.com/hookline/hookline/processors/spec"
 	"github.com/hookline/hookline/providers"
@@ -49,8 +50,12 @@ func (a *app) doctorCommand() *cobra.Command {
 				return err
 			}
 			defer db.Close()
+			provider, err := console.IdentityProvider(cfg.File())
+			if err != nil {
+				return err
+			}
 			return printReport(cmd, asJSON, doctor.Run(cmd.Context(), doctor.Target{
-				Cluster: cluster, DB: db, SourceNames: cfg.SourceNames,
+				Cluster: cluster, DB: db, SourceNames: cfg.SourceNames, IdentityProvider: provider,
 				Processors: cfg.Processors.Engines(), Ingress: cmp.Or(ingressURL, cfg.Ingress.LocalURL()),
 				ProbeCollector: collectorProbe(cfg),
 			}))
