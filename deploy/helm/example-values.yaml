@@ -7,6 +7,8 @@ config:
     url: "${CLICKHOUSE_URL}"
   admin:
     token: "${HOOKLINE_ADMIN_TOKEN}"
+    # For single sign-on, add this, and name the Secret that has OIDC_SECRET in roles.console.existingSecrets.
+    # oidc: {issuer: "https://id.example.com", client_id: hookline, client_secret: "${OIDC_SECRET}", roles: {on-call: operator}}
   ingress:
     public_url: https://hooks.example.com
   sources:
