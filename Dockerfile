@@ -1,16 +1,16 @@
+# `make image` compiles on the host, and gives its own folder in place of this stage.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=-s -o /hookline ./cmd/hookline
+ARG TARGETARCH
+RUN make image-root DIST= ARCH=$TARGETARCH
 
-# Not scratch: the binary links glibc, to load dev's ClickHouse.
-FROM debian:stable-slim
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /hookline /usr/local/bin/
-RUN install -d -o 65532 -g 65532 /var/lib/hookline
+FROM scratch
+COPY --from=build /image/root/ /
+COPY --from=build --chown=65532:65532 /image/root/var/lib/ /var/lib/
+ENV PATH=/usr/local/bin ZONEINFO=/usr/share/zoneinfo.zip
 USER 65532:65532
 WORKDIR /etc/hookline
 EXPOSE 8080 8081

@@ -39,7 +39,7 @@ func TestTheBinaryInAnArchiveRuns(t *testing.T) {
 	t.Parallel()
 	dist, platform := t.TempDir(), runtime.GOOS+"_"+runtime.GOARCH
 	// Without -trimpath it shares the build cache of `make build`.
-	shell(t, "..", "make dist VERSION=v1.2.3 DISTFLAGS=-ldflags=-s PLATFORMS="+platform+" DIST="+dist)
+	shell(t, "..", "make dist VERSION=v1.2.3 DISTFLAGS= PLATFORMS="+platform+" DIST="+dist)
 	checked := shell(t, dist, "sha256sum -c checksums.txt; tar xzf hookline_*.tar.gz")
 	if strings.Count(checked, ": OK") != 2 {
 		t.Errorf("the checksums cover:\n%s", checked)
@@ -47,7 +47,11 @@ func TestTheBinaryInAnArchiveRuns(t *testing.T) {
 	if text := mustHelm(t, append([]string{"template", filepath.Join(dist, "hookline-1.2.3.tgz")}, exampleValues...)...); !strings.Contains(text, `"hookline:1.2.3"`) {
 		t.Error("the packaged chart does not run its own version")
 	}
-	firstRun(t, filepath.Join(dist, "hookline_1.2.3_"+platform, "hookline"))
+	binary := filepath.Join(dist, "hookline_1.2.3_"+platform, "hookline")
+	if version := shell(t, dist, binary+" version"); !strings.HasPrefix(version, "hookline v1.2.3 ") {
+		t.Errorf("its version is %s", version)
+	}
+	firstRun(t, binary)
 }
 
 func TestTheBinaryFromGoInstallRuns(t *testing.T) {

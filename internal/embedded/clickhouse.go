@@ -9,12 +9,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"syscall"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/creack/pty"
-	"github.com/ebitengine/purego"
 )
 
 // ClickHouse is the embedded ClickHouse. It keeps its ports and password when it is restarted.
@@ -29,6 +27,9 @@ type ClickHouse struct {
 // StartClickHouse starts a ClickHouse that keeps its data in dir, and returns when it answers
 // queries. The first start on a machine fetches it, and says so on standard error.
 func StartClickHouse(ctx context.Context, dir string, log *slog.Logger, users ...ClickHouseUser) (*ClickHouse, error) {
+	if errNoLoader != nil {
+		return nil, errNoLoader
+	}
 	library, err := fetchClickHouse(ctx, os.Stderr)
 	if err != nil {
 		return nil, err
@@ -96,36 +97,3 @@ func openTerminal() (*os.File, io.Closer, error) {
 	return slave, master, nil
 }
 
-// serveClickHouse runs `clickhouse local` from the library that its last argument names.
-func serveClickHouse(args []string) error {
-	dir, err := os.Getwd()
-	if err != nil {
-		return err
-	}
-	library, err := purego.Dlopen(args[len(args)-1], purego.RTLD_NOW|purego.RTLD_GLOBAL)
-	if err != nil {
-		return err
-	}
-	var run func(argc int32, argv **byte) uintptr
-	var resultError func(result uintptr) string
-	purego.RegisterLibFunc(&run, library, "chdb_query_cmdline")
-	purego.RegisterLibFunc(&resultError, library, "chdb_result_error")
-
-	// Without --interactive, one wrong password or stray byte on a port hangs it and then aborts it.
-	argv, err := syscall.SlicePtrFromStrings([]string{
-		"clickhouse", "--path=" + filepath.Join(dir, "data"), "--config-file=" + filepath.Join(dir, clickHouseConfigFile),
-		"--interactive", "--disable_suggestion", "--history_file=" + filepath.Join(dir, "history"),
-		"--query=SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP",
-	})
-	if err != nil {
-		return err
-	}
-	result := run(int32(len(argv)-1), &argv[0])
-	runtime.KeepAlive(argv)
-	if result != 0 {
-		if message := resultError(result); message != "" {
-			return errors.New(message)
-		}
-	}
-	return nil
-}

@@ -8,8 +8,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is the module's, which Go takes from the tag or commit that was built.
+// stampedVersion is set by the linker for archives and images, whose source may have no repository around it.
+var stampedVersion string
+
+// version is otherwise the module's, which Go takes from the tag or commit that was built.
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
