@@ -74,6 +74,7 @@ func newRoot() *cobra.Command {
 		a.forgetCommand(),
 		a.sourcesCommand(),
 		a.tenantsCommand(),
+		a.eraseCommand(),
 		a.growCommand(),
 		a.recoverCommand(),
 		versionCommand(),
