@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
+	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -58,6 +59,8 @@ func groupKey(processor string, class schemas.ErrorClass, failure, answer string
 // withoutIDs replaces each word that has a digit in it, or that is an ID with a prefix such as cus_, with a #.
 // The status of an HTTP answer stays. A regular expression would take longer than all the rest of indexing.
 func withoutIDs(text string) string {
+	// Redaction can take a part of one letter's number or ID, and must not set that letter apart.
+	text = strings.ReplaceAll(text, redact.Mark, "0")
 	var out strings.Builder
 	out.Grow(len(text))
 	for start, end := 0, 0; start < len(text); start = end {

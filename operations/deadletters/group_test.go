@@ -19,7 +19,7 @@ func TestLettersAreGroupedByWhatWentWrong(t *testing.T) {
 	for i, l := range [][4]string{
 		{"app", "billing", "HTTP 500", "no plan price_1Nx for cus_AbCd"},
 		{"app", "billing", "HTTP 500", "no plan price_9Qz for cus_xyZw"},
-		{"app", "billing", "HTTP 500", "no plan price_7 for cus_xyZw"},
+		{"app", "billing", "HTTP 500", "no plan price_[redacted]7 for [redacted]"},
 		{"app", "billing", "HTTP 400", "no plan price_1Nx for cus_AbCd"},
 		{"crm", "billing", "HTTP 500", "no plan price_1Nx for cus_AbCd"},
 		{"app", "billing", "HTTP 500", frames + "KeyError: 'plan'"},
