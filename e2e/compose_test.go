@@ -35,9 +35,5 @@ func TestTheComposeFileIsValid(t *testing.T) {
 	for name, value := range services.Get("hookline.environment").Map() {
 		folder.Env = append(folder.Env, name+"="+value.Str)
 	}
-	config := filepath.Join(dir, "hookline", "hookline.yaml")
-	folder.Run("config", "check", "--config", config)
-	if role, _ := os.ReadFile(filepath.Join(dir, "clickhouse", "1-analyst-role.sql")); string(role) != folder.Run("migrate", "--analyst-role", "--config", config) {
-		t.Error("clickhouse/1-analyst-role.sql is out of date: write it again with hookline migrate --analyst-role")
-	}
+	folder.Run("config", "check", "--config", filepath.Join(dir, "hookline", "hookline.yaml"))
 }

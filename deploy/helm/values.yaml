@@ -103,3 +103,4 @@ networkPolicy:
 
 serviceMonitor: {enabled: false, interval: 30s, labels: {}, tlsConfig: {}}
 prometheusRule: {enabled: false, labels: {}}
+grafanaDashboards: {enabled: false, labels: {grafana_dashboard: "1"}}

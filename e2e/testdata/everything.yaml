@@ -26,3 +26,4 @@ networkPolicy:
   egress: [{ports: [{port: 9092}]}]
 serviceMonitor: {enabled: true, labels: {release: prometheus}}
 prometheusRule: {enabled: true, labels: {release: prometheus}}
+grafanaDashboards: {enabled: true}
