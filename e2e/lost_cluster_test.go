@@ -194,7 +194,9 @@ func TestAMirrorTakesThePlaceOfALostCluster(t *testing.T) {
 	if _, err := l.Try("serve", "--admin-listen", harness.FreeAddress(t)); err == nil || !strings.Contains(err.Error(), "hookline recover") {
 		t.Fatalf("a start on the copy gave %v", err)
 	}
+	l.tables.restore("INSERT INTO sink_batches (stream, number, starts, ends) SETTINGS async_insert = 0 VALUES ('" + l.old.TopicPrefix + ".events/lost', 1, [0], [5])")
 	wantOutput(t, l.Run("recover", "--yes"), "The topics are a mirror's copy")
+	awaitRows(t, l.Folder, "SELECT count() FROM sink_batches FINAL WHERE starts != ends", "0")
 	l.wantCalls("waiting", "unread", "unrecorded", "last", "spooled", "never_sent")
 
 	awaitRows(t, l.Folder, "SELECT event_id, status FROM dead_letters ORDER BY 1", "evt_dead open", "evt_discarded discarded")

@@ -36,6 +36,12 @@ func (p *Plan) Run(ctx context.Context, done func(processor string, known int)) 
 	if err := kafka.Put(ctx, cluster, schemas.ControlHome, schemas.Home{}); err != nil {
 		return err
 	}
+	// These groups' offsets would be the lost cluster's, if a mirror has copied them.
+	for _, group := range []string{cluster.Topics.DeadLetterCountsGroup(), cluster.Topics.JobGroup(schemas.SinkJob)} {
+		if err := p.deleteGroup(ctx, group); err != nil {
+			return err
+		}
+	}
 	for _, processor := range p.Processors {
 		known, err := p.recoverProcessor(ctx, processor, events, facts)
 		if err != nil {
@@ -46,7 +52,7 @@ func (p *Plan) Run(ctx context.Context, done func(processor string, known int)) 
 	if err := p.rewindCursors(ctx, facts); err != nil {
 		return err
 	}
-	if err := p.removeLostLetters(ctx); err != nil {
+	if err := p.tidyTables(ctx); err != nil {
 		return err
 	}
 	if err := cluster.Delete(ctx, schemas.ControlHome); err != nil {
@@ -96,6 +102,14 @@ func (p *Plan) replaceTopic(ctx context.Context, spec kafka.TopicSpec) error {
 	return err
 }
 
+func (p *Plan) deleteGroup(ctx context.Context, group string) error {
+	_, err := p.inst.Cluster.Admin.DeleteGroup(ctx, group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return fmt.Errorf("delete group %s: %w", group, err)
+	}
+	return nil
+}
+
 // noteRecovery tells the sink where the copied records end, and the reconciler which time to go over.
 func (p *Plan) noteRecovery(ctx context.Context, facts kafka.Facts) error {
 	cluster := p.inst.Cluster
@@ -126,8 +140,8 @@ func (p *Plan) noteRecovery(ctx context.Context, facts kafka.Facts) error {
 func (p *Plan) recoverProcessor(ctx context.Context, processor Processor, events kafka.Topic, facts kafka.Facts) (known int, err error) {
 	cluster, name := p.inst.Cluster, processor.Name
 	// A mirror may have copied the group's offsets. The broker refuses this if a process has joined meanwhile.
-	if _, err := cluster.Admin.DeleteGroup(ctx, cluster.Topics.ProcessorGroup(name)); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return 0, fmt.Errorf("delete its group: %w", err)
+	if err := p.deleteGroup(ctx, cluster.Topics.ProcessorGroup(name)); err != nil {
+		return 0, err
 	}
 	specs := cluster.Specs(events.Partitions, []string{name})
 	if err := p.replaceTopic(ctx, specs[len(specs)-1]); err != nil {
@@ -181,11 +195,27 @@ func (p *Plan) rewindCursors(ctx context.Context, facts kafka.Facts) error {
 	return nil
 }
 
-// removeLostLetters spares the rows of this cluster's own letters, which a sink may have written already.
-func (p *Plan) removeLostLetters(ctx context.Context) error {
+// tidyTables ends what ClickHouse has left open of the lost cluster.
+func (p *Plan) tidyTables(ctx context.Context) error {
 	if p.Tables == nil {
 		return nil
 	}
+	var streams []string
+	for _, spec := range p.inst.Cluster.Specs(1, nil) {
+		topic, err := p.inst.Cluster.Describe(ctx, spec.Name)
+		if err != nil {
+			return err
+		}
+		streams = append(streams, topic.Name+"/"+topic.ID)
+	}
+	if err := closeLostBatches(ctx, p.Tables, streams); err != nil {
+		return err
+	}
+	return p.removeLostLetters(ctx)
+}
+
+// removeLostLetters spares the rows of this cluster's own letters, which a sink may have written already.
+func (p *Plan) removeLostLetters(ctx context.Context) error {
 	cluster := p.inst.Cluster
 	topic, err := cluster.Describe(ctx, cluster.Topics.DLQ())
 	if err != nil {

@@ -74,6 +74,18 @@ func eachEvent(ctx context.Context, tables driver.Conn, found func(*schemas.Even
 	return rows.Err()
 }
 
+// closeLostBatches marks as done each unfinished batch whose stream begins with none of current. No sink can
+// repeat it, and an erasure would wait for it for ever.
+func closeLostBatches(ctx context.Context, tables driver.Conn, current []string) error {
+	err := tables.Exec(ctx, `INSERT INTO sink_batches (stream, number, starts, ends)
+		SELECT stream, number + 1, starts, starts FROM sink_batches FINAL
+		WHERE (starts != ends OR JSONHas(sources, 'release')) AND NOT multiSearchAny(stream, ?)`, current)
+	if err != nil {
+		return fmt.Errorf("close the lost cluster's batches in ClickHouse: %w", err)
+	}
+	return nil
+}
+
 // removeOpenLetters deletes the rows of the letters that were open before a time. Such a letter is lost, or the
 // sink is about to write it again. Its old row has the lost cluster's offset, which would outrank every new one.
 func removeOpenLetters(ctx context.Context, tables driver.Conn, before time.Time) error {
