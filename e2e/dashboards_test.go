@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -53,6 +54,10 @@ func TestEveryPanelOfTheDashboardsHasData(t *testing.T) {
 	running, err := process.Start(scraper)
 	harness.Must(t, err)
 	defer running.Kill()
+	harness.Eventually(t, "Prometheus to listen", func() bool {
+		conn, err := net.Dial("tcp", prometheus)
+		return err == nil && conn.Close() == nil
+	})
 	p.store("evt_bad", "cus_bad")
 
 	for _, query := range dashboardQueries(t, "hookline-metrics.json", "expr") {

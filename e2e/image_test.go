@@ -38,7 +38,9 @@ func readJSON[T any](t *testing.T, path string, into *T) {
 }
 
 func buildImage(t *testing.T) *image {
-	dist := t.TempDir()
+	dist, err := os.MkdirTemp("", "image") // Podman refuses a path as long as t.TempDir's
+	harness.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dist) })
 	podman := fmt.Sprintf("podman --storage-driver vfs --root %[1]s/storage --runroot %[1]s/run", dist)
 	// Without -trimpath it shares the build cache of `make build`.
 	shell(t, "..", fmt.Sprintf("make image VERSION=v1.2.3 DISTFLAGS= DIST=%s PODMAN=%q", dist, podman))
