@@ -12,8 +12,8 @@ func (t Topics) DeadLetterCountsGroup() string { return t.JobGroup("dead-letter-
 // status need not read the topic. It is true of the partition's records below that offset.
 type DeadLetterCounts struct {
 	At time.Time `json:"at"`
-	// LatestErasure is the time of the latest erasure that the counts allow for. An erased letter is not open.
-	LatestErasure time.Time `json:"latest_erasure,omitzero"`
+	// Erasures is how many [Erasure] records the counts allow for. An erased letter is not open.
+	Erasures int `json:"erasures,omitempty"`
 	// Open counts the open letters of each processor that has any.
 	Open map[string]int `json:"open,omitempty"`
 }

@@ -76,7 +76,7 @@ func (q *Queue) publishedCounts(ctx context.Context) (counts map[string]int, fou
 			commit, _ := commits.Lookup(cluster.Topics.DLQ(), int32(partition))
 			var published schemas.DeadLetterCounts
 			err := json.Unmarshal([]byte(commit.Metadata), &published)
-			complete = complete && err == nil && commit.At >= end && !published.LatestErasure.Before(erased.Latest())
+			complete = complete && err == nil && commit.At >= end && published.Erasures >= len(erased.All())
 			followed = followed && time.Since(published.At) < 2*republishEvery
 			addCounts(counts, published.Open)
 		}
@@ -130,7 +130,7 @@ func (q *Queue) publish(ctx context.Context) (counted coverage, err error) {
 	err = q.index.read(ctx, cluster, func() {
 		counted = coverage{slices.Clone(q.index.next), q.index.erased}
 		for partition, open := range q.index.open {
-			counts := schemas.DeadLetterCounts{At: time.Now(), LatestErasure: q.index.erased.Latest(), Open: open}
+			counts := schemas.DeadLetterCounts{At: time.Now(), Erasures: len(q.index.erased.All()), Open: open}
 			offsets.Add(kadm.Offset{Topic: cluster.Topics.DLQ(), Partition: int32(partition), At: counted.next[partition], LeaderEpoch: -1, Metadata: counts.Metadata()})
 		}
 	})
