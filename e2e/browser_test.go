@@ -164,7 +164,7 @@ func TestTheConsoleInChromium(t *testing.T) {
 	b.shows("The provider sent this event more than once", "It is a duplicate")
 	b.click(".notice button", "Replay", 1)
 	b.shows("Replay this event?")
-	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Tab + kb.Enter))
+	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
 	b.shows("Sent again to app", "attempt 1")
 	harness.Eventually(t, "the replay", func() bool { return len(d.handler.For("evt_twice")) == 2 })
 

@@ -44,7 +44,7 @@ func TestAReplayedDeadLetterDoesNotOverwriteNewerStateUnlessForced(t *testing.T)
 		t.Errorf("the payload came out as %q", payload)
 	}
 	f.prints("dlq replay", "error:", "--all")
-	f.prints("dlq replay --all", "error:", "--yes")
+	f.prints("dlq replay --all --force", "error:", "--yes")
 	f.prints("dlq discard --all --dry-run --yes", "old")
 
 	fixed.Store(true)
