@@ -143,8 +143,8 @@ func (tb *testbed) searchMentions(ctx context.Context, url string, customers int
 	defer func() { _ = console.Stop(); console.end() }()
 	api := "http://" + console.admin + "/api/events"
 	if err := console.await(ctx, "the console answers", func() (bool, error) {
-		_, deaf := get(ctx, api)
-		return deaf == nil, nil
+		answer, _ := get(ctx, api) // it may not listen yet
+		return gjson.GetBytes(answer, "events").Exists(), nil
 	}); err != nil {
 		return nil, err
 	}
