@@ -10,7 +10,11 @@ import (
 
 // Describer gives what an API returned the ID, key and version that its webhook would have had. It
 // needs none of the source's secrets.
-type Describer struct{ source *Source }
+type Describer struct {
+	source *Source
+	// split is for stored events. What an API returns is never a batch.
+	split splitter
+}
 
 // NewDescriber prepares one. Its errors are as [NewSource]'s.
 func NewDescriber(name string, cfg Config) (Describer, error) {
@@ -23,7 +27,11 @@ func NewDescriber(name string, cfg Config) (Describer, error) {
 	if err != nil {
 		return Describer{}, err
 	}
-	return Describer{s}, s.setHeaders()
+	split, err := cfg.splitter(p)
+	if err != nil {
+		return Describer{}, err
+	}
+	return Describer{source: s, split: split}, s.setHeaders()
 }
 
 // Describe returns a reconciled event, which lacks its delivery's ID.

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,8 +116,8 @@ func headerBytes(headers []schemas.Header) (size int) {
 	return size
 }
 
-// describe fills in the event at a position in its request.
-func (s *Source) describe(it *item, position int) Reason {
+// applyRules describes an event as its preset and the config's rules say.
+func (s *Source) applyRules(it *item) {
 	s.preset.describe(it)
 	if !it.staged {
 		it.Version.Stage = stageOf(it.Type, it.ObjectKind)
@@ -128,6 +129,11 @@ func (s *Source) describe(it *item, position int) Reason {
 	if s.isAhead(it.Version, it.ReceivedAt) {
 		it.versioned(0, false)
 	}
+}
+
+// describe fills in the event at a position in its request.
+func (s *Source) describe(it *item, position int) Reason {
+	s.applyRules(it)
 	if it.sharedID && position > 0 && it.ID != "" {
 		it.ID += "#" + strconv.Itoa(position)
 	}
@@ -180,7 +186,7 @@ const bodyIDPrefix = "body-"
 // WindowOf is the [schemas.Event.Window] of one of the source's events, for a reader that has only its ID.
 func (d Describer) WindowOf(eventID string) time.Duration {
 	if strings.HasPrefix(eventID, bodyIDPrefix) {
-		return d.source.idWindow
+		return cmp.Or(d.source.cfg.IDWindow, d.source.preset.idWindow, d.source.preset.RetryWindow)
 	}
 	return 0
 }

@@ -94,7 +94,8 @@ func (s *Source) Path() string { return TenantURL("/webhooks/"+s.Name, s.tenant)
 func (d Describer) ForTenant(tenant string) Describer {
 	own := *d.source
 	own.tenant = tenant
-	return Describer{&own}
+	d.source = &own
+	return d
 }
 
 // WithExampleSecret is [Source.ForTenant] with a well-known secret, to show what a signed request looks like.

@@ -225,7 +225,7 @@ func ParseEvent(record *kgo.Record) (Event, error) {
 		case headerOccurred:
 			e.OccurredAt = time.UnixMicro(number(h.Key, value))
 		case headerHTTP:
-			e.Headers = parseHeaderLines(value)
+			e.Headers = ParseHeaderLines(value)
 		case HeaderTraceParent:
 			e.Trace = TraceParent(value)
 		case headerSnapshot:
@@ -265,7 +265,8 @@ func ParseEvent(record *kgo.Record) (Event, error) {
 	return e, err
 }
 
-func parseHeaderLines(lines string) []Header {
+// ParseHeaderLines reads what [Event.AppendHeaders] wrote.
+func ParseHeaderLines(lines string) []Header {
 	headers := make([]Header, 0, strings.Count(lines, "\n"))
 	for lines != "" {
 		var line string

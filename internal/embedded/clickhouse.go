@@ -9,19 +9,22 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/creack/pty"
 )
 
-// ClickHouse is the embedded ClickHouse. It keeps its ports and password when it is restarted.
+// ClickHouse is the embedded ClickHouse. It keeps its password from one start to the next, and its ports if they are free.
 type ClickHouse struct {
 	*Child
 	// URL names the database hookline over the native protocol, and holds the password.
 	URL string
 	// HTTPAddress is the host and port of the HTTP interface, for the same user.
 	HTTPAddress string
+	// User, Password, Database and NativeAddress are the parts of URL.
+	User, Password, Database, NativeAddress string
 }
 
 // StartClickHouse starts a ClickHouse that keeps its data in dir, and returns when it answers
@@ -34,13 +37,16 @@ func StartClickHouse(ctx context.Context, dir string, log *slog.Logger, users ..
 	if err != nil {
 		return nil, err
 	}
-	owner := ClickHouseUser{Name: clickHouseUser, Password: rand.Text(), Grants: ownerGrants}
+	password, err := stablePassword(dir)
+	if err != nil {
+		return nil, err
+	}
+	owner := ClickHouseUser{Name: clickHouseUser, Password: password, Grants: ownerGrants}
 	cfg := clickHouseConfig{Users: append([]ClickHouseUser{owner}, users...)}
-	var errs [4]error
+	var errs [3]error
 	cfg.Dir, errs[0] = filepath.Abs(dir)
-	cfg.NativePort, errs[1] = FreePort()
-	cfg.HTTPPort, errs[2] = FreePort()
-	errs[3] = os.MkdirAll(dir, 0o700)
+	cfg.NativePort, errs[1] = stablePort(filepath.Join(dir, "native_port"))
+	cfg.HTTPPort, errs[2] = stablePort(filepath.Join(dir, "http_port"))
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -67,7 +73,22 @@ func StartClickHouse(ctx context.Context, dir string, log *slog.Logger, users ..
 		return nil, err
 	}
 	address := url.URL{Scheme: "clickhouse", User: url.UserPassword(owner.Name, owner.Password), Host: Loopback(cfg.NativePort), Path: "/hookline"}
-	return &ClickHouse{Child: child, URL: address.String(), HTTPAddress: Loopback(cfg.HTTPPort)}, nil
+	return &ClickHouse{
+		Child: child, URL: address.String(), HTTPAddress: Loopback(cfg.HTTPPort),
+		User: owner.Name, Password: owner.Password, Database: "hookline", NativeAddress: address.Host,
+	}, nil
+}
+
+// stablePassword returns the password that is kept in dir, and makes one at the first start. Only the folder's
+// owner can read it, because it also lets a query read that user's files.
+func stablePassword(dir string) (string, error) {
+	path := filepath.Join(dir, "password")
+	text, _ := os.ReadFile(path) // there is none at the first start
+	if password := strings.TrimSpace(string(text)); password != "" {
+		return password, nil
+	}
+	password := rand.Text()
+	return password, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, []byte(password+"\n"), 0o600))
 }
 
 // openTerminal makes a pseudo-terminal. ClickHouse serves for as long as it waits at its interactive prompt

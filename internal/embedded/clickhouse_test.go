@@ -45,8 +45,16 @@ func TestClickHouseKeepsItsDataAndAdmitsNoStranger(t *testing.T) {
 	})
 	harness.Must(t, conn.Close())
 	server.Stop()
+	before := *server
 	server, err = embedded.StartClickHouse(t.Context(), dir, harness.Log(t))
 	harness.Must(t, err)
+	// A BI tool keeps what it was given at the first start.
+	overHTTP := harness.ConnectClickHouse(t, "http://"+before.User+":"+before.Password+"@"+before.HTTPAddress+"/"+before.Database)
+	harness.Must(t, overHTTP.Exec(t.Context(), "SELECT n FROM kept"))
+	harness.Must(t, overHTTP.Close())
+	if server.URL != before.URL {
+		t.Error("the native address or the password has changed")
+	}
 	var rows uint64
 	conn = harness.ConnectClickHouse(t, server.URL)
 	defer conn.Close()

@@ -27,7 +27,7 @@ type Kafka struct {
 
 // StartKafka starts a broker that keeps its data in dir, and returns when it takes connections.
 func StartKafka(ctx context.Context, dir string, log *slog.Logger) (*Kafka, error) {
-	port, err := stablePort(dir)
+	port, err := stablePort(filepath.Join(dir, "port"))
 	if err != nil {
 		return nil, err
 	}

@@ -47,19 +47,19 @@ func tryPort(port int) error {
 	)
 }
 
-// stablePort returns the port that the service in dir used last time, if it is free, so that its clients keep
+// stablePort returns the port that the file at path noted last time, if it is free, so that a service's clients keep
 // working after `hookline dev` restarts.
-func stablePort(dir string) (int, error) {
-	path := filepath.Join(dir, "port")
+func stablePort(path string) (int, error) {
 	text, _ := os.ReadFile(path) // there is none at the first start
 	if port, _ := strconv.Atoi(string(text)); port > 0 && tryPort(port) == nil {
+		givenPorts.Store(port, true)
 		return port, nil
 	}
 	port, err := FreePort()
 	if err != nil {
 		return 0, err
 	}
-	return port, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, []byte(strconv.Itoa(port)), 0o600))
+	return port, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(strconv.Itoa(port)), 0o600))
 }
 
 // Loopback is the address of a port on this machine.

@@ -2,13 +2,14 @@ package embedded
 
 import (
 	"net"
+	"path/filepath"
 	"testing"
 )
 
 func TestAServiceMovesOnlyWhenItsPortIsTaken(t *testing.T) {
 	dir := t.TempDir()
 	port := func() int {
-		port, err := stablePort(dir)
+		port, err := stablePort(filepath.Join(dir, "port"))
 		if err != nil {
 			t.Fatal(err)
 		}

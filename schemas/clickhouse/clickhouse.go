@@ -94,7 +94,7 @@ var (
 // render panics on a bad template: the files are compiled in, and the tests render each.
 func render[Data Layout | Retention](name string, data Data) []string {
 	var text strings.Builder
-	if err := template.Must(template.ParseFS(files, name)).Execute(&text, data); err != nil {
+	if err := template.Must(template.ParseFS(files, "summaries.sql", name)).ExecuteTemplate(&text, name, data); err != nil {
 		panic(fmt.Errorf("render %s: %w", name, err))
 	}
 	var statements []string

@@ -21,7 +21,11 @@ func (db *DB) AnalystGrants(ctx context.Context) ([]string, error) {
 		Name     string   `ch:"name"`
 		Columns  []string `ch:"columns"`
 	}
-	err := db.Select(ctx, &objects, `
+	declared, err := db.declaredNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = db.Select(ctx, &objects, `
 		SELECT t.database AS database, t.name AS name, arraySort(groupArrayIf(c.name, c.name != '')) AS columns
 		FROM system.tables AS t
 		LEFT JOIN (SELECT table, name FROM system.columns WHERE database = currentDatabase()) AS c ON c.table = t.name
@@ -39,6 +43,10 @@ func (db *DB) AnalystGrants(ctx context.Context) ([]string, error) {
 		}
 		grants = append(grants, fmt.Sprintf("GRANT SELECT%s ON %s.%s", columns, quoteName(object.Database), object.Name))
 	}
+	// A declared column is public whatever its name, and so is one that is added later.
+	for _, name := range declared {
+		grants = append(grants, fmt.Sprintf("GRANT SELECT ON %s.%s", quoteName(db.options.Auth.Database), quoteName(name)))
+	}
 	return grants, nil
 }
 
@@ -48,6 +56,9 @@ var analystObjects = []string{
 	"deliveries_rollup", "events_rollup", "attempts_rollup", "tenant_deliveries_rollup", "tenant_attempts_rollup", "tenant_health",
 	"deliveries_per_minute", "events_per_minute", "attempts_per_minute", "event_deliveries", "batch_deliveries",
 	"source_summary", "source_type_summary", "processor_summary", "processor_source_summary", "processor_type_summary",
+	"source_summary_last_day", "source_type_summary_last_day",
+	"processor_summary_last_day", "processor_source_summary_last_day", "processor_type_summary_last_day",
+	"declared_fills",
 }
 
 // AnalystStatements returns what an administrator runs to make [AnalystRole].

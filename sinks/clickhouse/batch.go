@@ -52,6 +52,7 @@ func (w *writer) encode(ctx context.Context, token string, records []*kgo.Record
 	ctx, b.cancel = context.WithTimeout(ctx, w.insertTimeout())
 	_, err = w.inserts.prepareInsert(ctx, w.name, w.columns, b.token, w.insertTimeout(), func(insert driver.Batch) error {
 		b.insert = newRows(insert, w.columnPool, records, sources)
+		b.insert.declared = newDeclaredRows(w.encoders)
 		b.insert.erased = b.erased
 		for _, record := range records {
 			err := w.add(b.insert, record)
@@ -91,6 +92,15 @@ func (w *writer) store(ctx context.Context, b *batch) error {
 	}
 	if erased != b.erased {
 		return errNewErasure
+	}
+	// These go first, so that an event which is in the events table is in its declared tables too.
+	for i := range b.insert.declared {
+		if err := w.storeDeclared(ctx, &b.insert.declared[i]); err != nil {
+			return err
+		}
+	}
+	if err := w.step("declared"); err != nil {
+		return err
 	}
 	count, began := b.insert.Rows(), time.Now()
 	err = send(b.insert, w.name)

@@ -20,6 +20,8 @@ type rows struct {
 	mentions mentions
 	items    batchColumns
 	sources  *selection
+	// declared has the same events' rows for the declared tables.
+	declared []declaredRows
 	erased   *erasure.Set
 
 	columnPool columnPool

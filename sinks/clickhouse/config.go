@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/providers"
+	"github.com/hookline/hookline/sinks/clickhouse/declared"
 )
 
 const day = 24 * time.Hour
@@ -26,6 +27,8 @@ type Config struct {
 	Retention Retention `yaml:"retention"`
 	// Sources says, by source, what is kept out of ClickHouse beyond the preset's known secrets.
 	Sources map[string]Privacy `yaml:"sources"`
+	// Tables declares typed tables of events and objects.
+	Tables declared.Section `yaml:"tables"`
 }
 
 var clusterName = regexp.MustCompile(`^[\w{}.-]*$`)

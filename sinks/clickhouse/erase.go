@@ -21,8 +21,8 @@ import (
 const (
 	// eraseTimeout replaces the driver's five minutes, since a mutation sends nothing until it ends.
 	eraseTimeout = 12 * time.Hour
-	// rowsPerMutation keeps a statement, at up to 120 bytes a row, under ClickHouse's 256 KiB.
-	rowsPerMutation = 2000
+	// rowsPerMutation keeps a statement, at up to 175 bytes a row, under ClickHouse's 256 KiB.
+	rowsPerMutation = 1400
 
 	unknownTable = 60
 	accessDenied = 497
@@ -51,8 +51,8 @@ func (t erasable) rowHash() string {
 // and so that a table is searched exactly as Kafka is. A table that does not exist yet has no rows.
 func (db *DB) erasableRows(ctx context.Context, t erasable, content, remarks []string) iter.Seq2[*erasableRow, error] {
 	texts := func(columns []string) string { return "CAST([" + strings.Join(columns, ", ") + "], 'Array(String)')" }
-	query := fmt.Sprintf("SELECT %s, toString(source), %s, %s, toString(%s), %s, %s, toBool(%s), %s, %s FROM %s",
-		t.rowHash(), orEmpty(t.tenant), orEmpty(t.eventID), orEmpty(t.eventType), orEmpty(t.objectID), t.at,
+	query := fmt.Sprintf("SELECT %s, toString(source), toString(%s), %s, %s, %s, toString(%s), %s, %s, toBool(%s), %s, %s FROM %s",
+		t.rowHash(), orEmpty(t.firstSource), orEmpty(t.facet), orEmpty(t.tenant), orEmpty(t.eventID), orEmpty(t.eventType), orEmpty(t.objectID), t.at,
 		cmp.Or(t.hasContent, "false"), texts(content), texts(remarks), quoteName(t.name))
 	return func(yield func(*erasableRow, error) bool) {
 		ctx, cancel := context.WithTimeout(ctx, eraseTimeout)
@@ -67,7 +67,7 @@ func (db *DB) erasableRows(ctx context.Context, t erasable, content, remarks []s
 		for err == nil && rows.Next() {
 			var r erasableRow
 			e := &r.event
-			err = rows.Scan(&r.hash, &e.Source, &e.Tenant, &e.ID, &e.Type, &e.ObjectID, &e.ReceivedAt, &r.hasContent, &r.content, &r.remarks)
+			err = rows.Scan(&r.hash, &e.Source, &e.FirstSource, &e.Version.Facet, &e.Tenant, &e.ID, &e.Type, &e.ObjectID, &e.ReceivedAt, &r.hasContent, &r.content, &r.remarks)
 			if err == nil && !yield(&r, nil) {
 				return
 			}
@@ -130,7 +130,7 @@ func (db *DB) Erase(ctx context.Context, set *erasure.Set) (map[string]int, erro
 }
 
 // newIDs are the pseudonyms of a row's IDs. One is empty if the ID stays.
-type newIDs struct{ event, object string }
+type newIDs struct{ event, object, facet string }
 
 // planErasure returns a table's mutations, and how many rows they change.
 func (db *DB) planErasure(ctx context.Context, t erasable, set *erasure.Set) (statements []string, rows int, err error) {
@@ -145,6 +145,7 @@ func (db *DB) planErasure(ctx context.Context, t erasable, set *erasure.Set) (st
 		losesContent := erased && row.hasContent
 		losesRemarks := hasRemarks && (erased || set.Mentions(&row.event, row.remarks...))
 		ids := newIDs{event: ifChanged(row.event.ID, after.ID), object: ifChanged(row.event.ObjectID, after.ObjectID)}
+		ids.facet = ifChanged(row.event.Version.Facet, after.Version.Facet)
 		if losesContent {
 			content[row.hash] = true
 		}
@@ -159,7 +160,7 @@ func (db *DB) planErasure(ctx context.Context, t erasable, set *erasure.Set) (st
 		}
 	}
 	// The IDs go last, since the rows' hashes change with them.
-	return slices.Concat(t.updates(t.clearContent, content), t.updates(t.clearRemarks, remarks), t.renames(renamed)), rows, nil
+	return slices.Concat(t.updates(t.clearContent, content), t.updates(t.clearRemarks, remarks), t.splitRenames(renamed)), rows, nil
 }
 
 func ifChanged(before, after string) string {
@@ -184,7 +185,7 @@ func (t erasable) update(assignments string, hashes []uint64) string {
 
 func (t erasable) renames(rows map[uint64]newIDs) (statements []string) {
 	for hashes := range slices.Chunk(slices.Sorted(maps.Keys(rows)), rowsPerMutation) {
-		var assignments []string
+		var assignments, columns, values []string
 		rename := func(column string, pseudonymOf func(newIDs) string) {
 			var from []uint64
 			var to []string
@@ -193,15 +194,44 @@ func (t erasable) renames(rows map[uint64]newIDs) (statements []string) {
 					from, to = append(from, hash), append(to, "'"+pseudonym+"'") // it needs no escapes
 				}
 			}
+			value := column
 			if len(from) > 0 {
-				assignments = append(assignments, fmt.Sprintf("%[1]s = transform(%[2]s, [%[3]s], [%[4]s], %[1]s)", column, t.rowHash(), numberList(from), strings.Join(to, ",")))
+				value = fmt.Sprintf("transform(%s, [%s], [%s], %s)", t.rowHash(), numberList(from), strings.Join(to, ","), column)
+				assignments = append(assignments, column+" = "+value)
+			}
+			if column != "" {
+				columns, values = append(columns, column), append(values, value)
 			}
 		}
 		rename(t.eventID, func(ids newIDs) string { return ids.event })
 		rename(t.objectID, func(ids newIDs) string { return ids.object })
-		statements = append(statements, t.update(strings.Join(assignments, ", "), hashes))
+		rename(t.facet, func(ids newIDs) string { return ids.facet })
+		if t.keptColumns == "" {
+			statements = append(statements, t.update(strings.Join(assignments, ", "), hashes))
+			continue
+		}
+		chosen := fmt.Sprintf("%s IN (%s)", t.rowHash(), numberList(hashes))
+		statements = append(statements,
+			fmt.Sprintf("INSERT INTO %[1]s (%[2]s, payload_kept, %[3]s) SELECT %[2]s, 'erased', %[4]s FROM %[1]s WHERE %[5]s",
+				quoteName(t.name), t.keptColumns, strings.Join(columns, ", "), strings.Join(values, ", "), chosen),
+			fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s", quoteName(t.name), chosen))
 	}
 	return statements
+}
+
+// splitRenames returns the statements for rows whose key stays, and then those for the others. A row that was
+// written again under the same key would be deleted with the old one.
+func (t erasable) splitRenames(rows map[uint64]newIDs) []string {
+	sameKey := map[uint64]newIDs{}
+	for hash, ids := range rows {
+		if ids.event == "" && ids.object == "" {
+			sameKey[hash] = ids
+			delete(rows, hash)
+		}
+	}
+	inPlace := t
+	inPlace.keptColumns = ""
+	return slices.Concat(inPlace.renames(sameKey), t.renames(rows))
 }
 
 func numberList(numbers []uint64) string {
@@ -236,14 +266,16 @@ func (db *DB) mutate(ctx context.Context, table string, statements []string) err
 
 // AwaitBatches waits until the sink has finished the batches that it has claimed by now, and reports false if it has not
 // in the time that a working sink takes. A writer reads the erasures after its claim, so any later batch leaves out what
-// was erased before this call.
+// was erased before this call. Each step of a declared table's fill counts as a batch.
 func (db *DB) AwaitBatches(ctx context.Context) (finished bool, err error) {
 	deadline := time.Now().Add(2 * idleAfter)
 	var first []string
 	for {
 		var open []string
-		err := db.QueryRow(consistently(ctx), `SELECT groupArray(concat(stream, '/', toString(number))) FROM sink_batches FINAL
-			WHERE starts != ends OR JSONHas(sources, 'release')`).Scan(&open)
+		err := db.QueryRow(consistently(ctx), `SELECT groupArray(batch) FROM (
+			SELECT concat(stream, '/', toString(number)) AS batch FROM sink_batches FINAL WHERE starts != ends OR JSONHas(sources, 'release')
+			UNION ALL SELECT concat(table_name, '/', toString(shard), '/', toString(updated_at)) FROM declared_fills FINAL
+			WHERE NOT done AND updated_at > now() - toIntervalSecond(?))`, int(migrateTimeout.Seconds())).Scan(&open)
 		if HasCode(err, unknownTable) || HasCode(err, unknownDatabase) {
 			return true, nil
 		}

@@ -7,6 +7,10 @@ type erasable struct {
 	name string
 	// at is when the row's event was received. The others are empty where the table has no such column.
 	at, tenant, eventID, eventType, objectID string
+	firstSource, facet                       string
+	// keptColumns is set if the IDs are in the table's key, which cannot be updated. A row is then written again
+	// with its new IDs, these columns and no content.
+	keptColumns string
 	// content lists what the row keeps of its event. If any of it mentions a value, the whole event is erased.
 	content []string
 	// hasContent is true of a row until clearContent has been applied to it.
@@ -20,9 +24,10 @@ const clearError = "error = if(error = '', '', '[erased]')"
 
 // erasables lists every table that can hold a value. A new table needs its entry here, or a line in the test
 // that says why it does not.
-func (db *DB) erasables(context.Context) ([]erasable, error) {
-	return []erasable{{
-		name: "events", at: "received_at", tenant: "tenant", eventID: "event_id", eventType: "event_type", objectID: "object_id",
+func (db *DB) erasables(ctx context.Context) ([]erasable, error) {
+	storages, err := db.erasableStorages(ctx)
+	return append([]erasable{{
+		name: "events", at: "received_at", tenant: "tenant", eventID: "event_id", eventType: "event_type", objectID: "object_id", facet: "facet",
 		content: []string{"payload", "headers"}, hasContent: "payload_kept != 'erased'", clearContent: "payload = '', headers = '', payload_kept = 'erased'",
 	}, {
 		name: "dead_letter_versions", at: "received_at", tenant: "tenant", eventID: "event_id", eventType: "event_type", objectID: "object_id",
@@ -43,5 +48,5 @@ func (db *DB) erasables(context.Context) ([]erasable, error) {
 		remarks: []string{"detail", "arrayStringConcat(event_ids, ' ')"}, clearRemarks: "detail = '[erased]', event_ids = []",
 	}, {
 		name: "reconcile_runs", at: "started_at", tenant: "tenant", remarks: []string{"error"}, clearRemarks: clearError,
-	}}, nil
+	}}, storages...), err
 }

@@ -15,11 +15,14 @@ import (
 // oldestServer is the first long-term release with projections as indexes.
 var oldestServer = proto.Version{Major: 26, Minor: 3}
 
+// migrateTimeout allows for DDL on a cluster, which waits 3 minutes for a replica.
+const migrateTimeout = 10 * time.Minute
+
 // Migrate creates or upgrades the database and its tables, and sets their TTLs. Any number of
 // processes may run it at once: each runs every statement that is not recorded as done, in order,
 // and every statement is safe to repeat.
 func (db *DB) Migrate(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute) // DDL on a cluster waits 3 minutes for a replica
+	ctx, cancel := context.WithTimeout(ctx, migrateTimeout)
 	defer cancel()
 	layout, err := db.prepare(ctx)
 	if err != nil {

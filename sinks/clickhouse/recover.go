@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -111,9 +112,9 @@ func (w *writer) repeat(ctx context.Context, last claim, starts, ends []int64) e
 	return w.store(ctx, b)
 }
 
-// markDone stores that nothing before offsets is left to do.
+// markDone stores that nothing before offsets is left to do, and which declared tables are written from there on.
 func (w *writer) markDone(ctx context.Context, offsets []int64) error {
-	if w.last.empty() && slices.Equal(w.last.ends, offsets) {
+	if w.last.empty() && slices.Equal(w.last.ends, offsets) && maps.Equal(w.last.plan.Definitions, w.definitionsAt(w.last.number+1)) {
 		return nil
 	}
 	return w.claim(ctx, claim{starts: offsets, ends: offsets, plan: batchPlan{Holds: w.holds}})

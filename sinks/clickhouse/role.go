@@ -16,7 +16,7 @@ var Role = role.Role{Name: "sink", Needs: setting.NeedsOf[roleConfig](), Check: 
 
 type roleConfig struct {
 	ClickHouse Config            `yaml:"clickhouse"`
-	Sources    providers.Section `yaml:"sources" only:"provider"`
+	Sources    providers.Section `yaml:"sources" only:"provider,items,id,id_window,type,tenant,object,object_kind,version,ranks,facet,stage,cases"`
 }
 
 func checkRole(config role.Config) error {
@@ -25,8 +25,18 @@ func checkRole(config role.Config) error {
 }
 
 func fingerprint(config role.Config) (string, error) {
-	sources, err := SourcesOf(setting.Select[roleConfig](config.Values).Sources, config.SourceNames)
-	return fmt.Sprintf("%s %q", config.File.Digest("clickhouse"), sources), err
+	cfg := setting.Select[roleConfig](config.Values)
+	sources, err := SourcesOf(cfg.Sources, config.SourceNames)
+	if err != nil {
+		return "", err
+	}
+	digest := config.File.Digest("clickhouse")
+	// Declared tables read an event as its source describes it.
+	if len(cfg.ClickHouse.Tables) > 0 {
+		digest += config.File.Digest("sources")
+	}
+	_, err = cfg.ClickHouse.Tables.Bind(cfg.Sources, config.SourceNames)
+	return fmt.Sprintf("%s %q", digest, sources), err
 }
 
 func buildRole(_ context.Context, env role.Env) ([]role.Component, error) {
@@ -35,10 +45,15 @@ func buildRole(_ context.Context, env role.Env) ([]role.Component, error) {
 	if err != nil {
 		return nil, err
 	}
+	declaredTables, err := cfg.ClickHouse.Tables.Bind(cfg.Sources, env.SourceNames)
+	if err != nil {
+		return nil, err
+	}
 	sink, err := newSink(cfg.ClickHouse, sources, env.Cluster, env.Log, env.Metrics)
 	if err != nil {
 		return nil, err
 	}
+	sink.declaredTables = declaredTables
 	return []role.Component{sink}, nil
 }
 

@@ -34,15 +34,17 @@ func damaged(err error) error {
 	return unreadable{err}
 }
 
+const eventsTable = "events"
+
 func allTables(topics schemas.Topics) []table {
 	return []table{{
 		name: "deliveries", topic: topics.Deliveries(), add: packed(deliveriesIn, addDelivery),
 		columns: "delivery_id, received_at, source, tenant, outcome, reason, status, latency_ms, count, events, event_id, event_type, body_bytes, hung_up, remote, " +
 			"batch_event_ids, batch_tenants, batch_event_types, batch_duplicates",
 	}, {
-		name: "events", topic: topics.Events(), add: addEvent,
+		name: eventsTable, topic: topics.Events(), add: addEvent,
 		columns: "delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id, version, origin, replay_for, replayed_by, " +
-			"kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload, mentions",
+			"stage, facet, thin, id_window_ms, kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload, mentions",
 	}, {
 		name: "attempts", topic: topics.Attempts(), add: packed(schemas.AttemptsIn, addAttempt),
 		columns: "delivery_id, at, received_at, processor, source, tenant, event_id, event_type, object_id, origin, " +
@@ -163,9 +165,11 @@ func addEvent(batch *rows, record *kgo.Record) error {
 		replayFor, replayedBy = e.Replay.Processor, e.Replay.By
 	}
 	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor, replayedBy,
+		e.Version.Stage, e.Version.Facet, e.Thin, e.Window.Milliseconds(),
 		uint32(record.Partition), uint64(record.Offset), uint32(size), string(kept), &batch.headers, payload, batch.mentions.of(payload)); err != nil {
 		return err
 	}
+	batch.addDeclared(&e, record.Offset, payload, kept)
 	return damaged(fault)
 }
 

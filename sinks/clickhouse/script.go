@@ -24,6 +24,11 @@ func Script(cfg Config) string {
 		write(i+1, migration)
 	}
 	write(0, cfg.Retention.migration(layout, len(migrations)))
+	for _, table := range cfg.Tables.Tables() {
+		for _, statement := range table.Schema(layout, nil).Script() {
+			text.WriteString(statement + ";\n")
+		}
+	}
 	return text.String()
 }
 

@@ -21,6 +21,9 @@ type batchPlan struct {
 	Holds holds `json:"holds,omitempty"`
 	// Closed makes the claim the last of its stream. The shards' streams go on from its offsets.
 	Closed bool `json:"closed,omitempty"`
+	// Definitions has, for each declared table that the batch writes, the number of the claim from which on every
+	// batch has written it under its present definition.
+	Definitions map[string]uint64 `json:"definitions,omitempty"`
 }
 
 func (p batchPlan) encode() string {

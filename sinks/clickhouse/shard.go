@@ -22,6 +22,9 @@ func (w *writer) recover(ctx context.Context) ([]int64, error) {
 	if err := w.migrate(ctx); err != nil {
 		return nil, err
 	}
+	if err := w.openDeclared(ctx); err != nil {
+		return nil, err
+	}
 	described, err := w.cluster.Describe(ctx, w.topic)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/internal/retry"
 	"github.com/hookline/hookline/schemas"
+	"github.com/hookline/hookline/sinks/clickhouse/declared"
 )
 
 const (
@@ -36,12 +37,16 @@ type Sink struct {
 	log          *slog.Logger
 	metrics      metrics
 
+	declaredTables  []*declared.Table
+	declaredMetrics declaredMetrics
+
 	migrating sync.Mutex
 	tried     atomic.Bool
 	// step is called after each step of a batch, so that tests can stop the sink there.
 	step func(name string) error
 	// These are the constants, except in tests.
 	describeEvery, overdueAfter time.Duration
+	fillStep                    uint64
 }
 
 // newSink prepares a sink.
@@ -57,6 +62,7 @@ func newSink(cfg Config, sources Sources, cluster *kafka.Cluster, log *slog.Logg
 	return &Sink{
 		db: db, cluster: cluster, tables: allTables(cluster.Topics), privacyRules: privacyRules, log: log, metrics: newMetrics(registerer),
 		step: func(string) error { return nil }, describeEvery: describeEvery, overdueAfter: overdueAfter,
+		declaredMetrics: newDeclaredMetrics(registerer), fillStep: fillStep,
 	}, nil
 }
 
@@ -73,7 +79,10 @@ func (s *Sink) Ready() error {
 func (s *Sink) Run(ctx context.Context) error {
 	defer s.db.Close()
 	first, cancel := context.WithTimeout(ctx, firstTry)
-	_ = s.migrate(first) // each writer tries again, and reports why it cannot
+	// Each writer tries again, and reports why it cannot.
+	if s.migrate(first) == nil {
+		_ = s.db.MigrateDeclared(first)
+	}
 	cancel()
 	s.tried.Store(true)
 	return s.cluster.Share(ctx, schemas.SinkJob, schemas.SinkShards, s.work)
@@ -152,6 +161,9 @@ func (s *Sink) keepWriting(ctx context.Context, d *shardTask) {
 			return
 		}
 		if errors.Is(err, errNewErasure) {
+			continue
+		}
+		if errors.Is(err, errTableMade) {
 			continue
 		}
 		s.metrics.failures.WithLabelValues(d.name).Inc()

@@ -35,6 +35,7 @@ type writer struct {
 	last                claim
 	window              window
 	holdState
+	declaredState
 	// released is set if the latest batch was of held rows.
 	released bool
 }
@@ -60,6 +61,12 @@ func (w *writer) run(ctx context.Context) (err error) {
 	// One batch is read and encoded while the one before it is written.
 	batches := make(chan *batch)
 	group, ctx := errgroup.WithContext(ctx)
+	fills := w.newFills()
+	group.Go(func() error {
+		runFills(ctx, fills)
+		return nil
+	})
+	group.Go(func() error { return w.awaitUnmade(ctx) })
 	group.Go(func() error {
 		defer close(batches)
 		return w.read(ctx, reader, batches)
@@ -173,6 +180,7 @@ func (w *writer) claim(ctx context.Context, next claim) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	next.number = w.last.number + 1
+	next.plan.Definitions = w.definitionsAt(next.number)
 	if err := w.db.claimAfter(ctx, w.stream, w.last, next); err != nil {
 		return err
 	}

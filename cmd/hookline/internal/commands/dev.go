@@ -65,8 +65,9 @@ func (a *app) dev(cmd *cobra.Command, traffic bool) error {
 		defer broker.Stop()
 		addresses.Kafka = broker.Address
 	}
+	var server *embedded.ClickHouse
 	if cfg.ClickHouse.URL == "" {
-		server, err := embedded.StartClickHouse(ctx, filepath.Join(a.dataDir, "clickhouse"), log)
+		server, err = embedded.StartClickHouse(ctx, filepath.Join(a.dataDir, "clickhouse"), log)
 		if err != nil {
 			return err
 		}
@@ -85,7 +86,7 @@ func (a *app) dev(cmd *cobra.Command, traffic bool) error {
 	return (&node.Node{
 		Config: cfg, Adjust: adjust, DataDir: a.dataDir, Roles: roles, Log: log, Version: version(),
 		OnReady: func() {
-			a.welcome(cmd.OutOrStdout(), cfg, addresses)
+			a.welcome(cmd.OutOrStdout(), cfg, addresses, server)
 			if traffic {
 				go sendDemoTraffic(ctx, cmd.OutOrStdout(), cfg, addresses)
 			}

@@ -66,6 +66,9 @@ func (a *app) migrateTables(cmd *cobra.Command) (*clickhouse.DB, error) {
 	if err := db.Migrate(cmd.Context()); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	if err := db.MigrateDeclared(cmd.Context()); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	return db, nil
 }
 

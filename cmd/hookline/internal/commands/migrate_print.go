@@ -16,7 +16,7 @@ import (
 type planConfig struct {
 	Kafka      kafka.Config      `yaml:"kafka" only:"topic_prefix,partitions,replicas,retention,max_message_bytes,session_timeout,accept"`
 	Processors runner.Section    `yaml:"processors" only:"kafka"`
-	ClickHouse clickhouse.Config `yaml:"clickhouse" only:"cluster,retention"`
+	ClickHouse clickhouse.Config `yaml:"clickhouse" only:"cluster,retention,tables"`
 }
 
 // printPlan writes what a cluster's owners must make. It needs no connection and no secret.

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -11,11 +10,12 @@ import (
 	"github.com/hookline/hookline/cmd/hookline/internal/config"
 	"github.com/hookline/hookline/cmd/hookline/internal/demo"
 	"github.com/hookline/hookline/internal/datadir"
+	"github.com/hookline/hookline/internal/embedded"
 )
 
 // welcome prints dev's addresses and the commands to try next, in one write so that no log line
-// falls among them.
-func (a *app) welcome(out io.Writer, cfg *config.Config, embedded datadir.Addresses) {
+// falls among them. server is nil if the config names its own ClickHouse.
+func (a *app) welcome(out io.Writer, cfg *config.Config, addresses datadir.Addresses, server *embedded.ClickHouse) {
 	var text strings.Builder
 	row := func(name, value string) { fmt.Fprintf(&text, "  %-11s %s\n", name, value) }
 	try := func(what, args string) { fmt.Fprintf(&text, "\n  # %s\n  %s %s\n", what, a.invocation(), args) }
@@ -28,10 +28,15 @@ func (a *app) welcome(out io.Writer, cfg *config.Config, embedded datadir.Addres
 	if cfg.Demo != nil {
 		row("Demo", "http://"+cfg.Demo.Listen+" (prints each call here)")
 	}
-	row("Kafka", strings.Join(cfg.Kafka.Brokers, ", ")+origin(embedded.Kafka))
-	// The URL holds a password.
-	host := embedded.ClickHouse[strings.LastIndex(embedded.ClickHouse, "@")+1:]
-	row("ClickHouse", cmp.Or(host, "clickhouse.url")+origin(embedded.ClickHouse))
+	row("Kafka", strings.Join(cfg.Kafka.Brokers, ", ")+origin(addresses.Kafka))
+	if server == nil {
+		row("ClickHouse", "clickhouse.url (from the config)")
+	} else {
+		row("ClickHouse", server.NativeAddress+"/"+server.Database+" (embedded)")
+		row("BI tools", "http://"+server.HTTPAddress+", or "+server.NativeAddress+" for the native protocol")
+		row("", "database "+server.Database+", user "+server.User+", password "+server.Password)
+		row("", "The password stays the same. Keep it to yourself: a query can read your files.")
+	}
 	row("Data", a.dataDir)
 
 	text.WriteString("\nIn another terminal, in this folder:\n")

@@ -73,6 +73,9 @@ func decode(file *setting.File, needs setting.Needs) (cfg *Config, err error) {
 	if err := cfg.ClickHouse.CheckSources(file.Keys("sources")); err != nil {
 		return nil, file.Locate("clickhouse", err)
 	}
+	if err := cfg.ClickHouse.Tables.CheckSources(file.Keys("sources")); err != nil {
+		return nil, file.Locate("clickhouse.tables", err)
+	}
 	if err := cfg.Alerts.CheckRoutes(file.Keys("sources"), file.Keys("processors")); err != nil {
 		return nil, file.Locate("alerts", err)
 	}

@@ -1,0 +1,171 @@
+package declared
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/providers"
+	"github.com/hookline/hookline/schemas"
+)
+
+// Copy is one copy of an event, as the events table has it.
+type Copy struct {
+	// Event has only what may be stored of its payload and headers.
+	*schemas.Event
+	Offset int64
+	// Kept is the payload_kept column, or [Expired].
+	Kept string
+	// Partial is set if the copy was stored without its stage, facet, thinness and window.
+	Partial bool
+}
+
+// Expired marks a copy whose payload had expired when its table was filled.
+const Expired = "expired"
+
+// Retired is a column that the config no longer has. Writing a row again replaces all of it, so the column is
+// still worked out for the events up to the last one that has a value in it.
+type Retired struct {
+	Column
+	Until time.Time
+}
+
+// Encoder makes the rows of one table. It is safe for concurrent use.
+type Encoder struct {
+	*Table
+	// Definition changes whenever rows that are stored already may lack something.
+	Definition string
+
+	columns []Column
+	retired []Retired
+	// live reads the columns, and all reads the retired ones after them.
+	live, all providers.Fields
+	// retiredUntil is the latest Until.
+	retiredUntil time.Time
+}
+
+// Encoder prepares to write the given columns, which are those of t that its storage has. storageID tells the
+// storage from an earlier one of its name.
+func (t *Table) Encoder(storageID string, columns []Column, retired []Retired) *Encoder {
+	e := &Encoder{Table: t, columns: columns, retired: retired}
+	definition := []string{storageID, t.Storage(), t.selection()}
+	// Validate and ParseColumn have checked the fields.
+	for _, column := range columns {
+		_, _ = e.live.Add(column.Field), e.all.Add(column.Field)
+		definition = append(definition, column.StoredName(), column.Field)
+	}
+	for _, column := range retired {
+		_ = e.all.Add(column.Field)
+		if column.Until.After(e.retiredUntil) {
+			e.retiredUntil = column.Until
+		}
+	}
+	e.Definition = schemas.HashOf(definition...).String()[:16]
+	return e
+}
+
+var commonColumns = []string{
+	"first_source", "source", "tenant", "event_id", "event_type", "object_kind", "object_id", "received_at", "kafka_offset", "origin",
+	"id_window_ms", "payload_kept", "misfits",
+}
+
+var stateColumns = []string{"version", "stage", "facet", "part_of"}
+
+// InsertColumns lists the columns of a row, for an INSERT.
+func (e *Encoder) InsertColumns() string {
+	names := slices.Clone(commonColumns)
+	if e.Objects {
+		names = append(names, stateColumns...)
+	}
+	for _, column := range e.columns {
+		names = append(names, column.StoredName())
+	}
+	for _, column := range e.retired {
+		names = append(names, column.StoredName())
+	}
+	return strings.Join(names, ", ")
+}
+
+// Row is one row of a table's storage. It shares the memory of its event.
+type Row struct {
+	Values []Value
+	// Misfits names the columns whose values did not fit.
+	Misfits []string
+}
+
+// Row makes the row of a copy, and reports whether the table has one for it.
+func (e *Encoder) Row(c Copy) (Row, bool) {
+	if !e.Takes(c.Source, c.Type) {
+		return Row{}, false
+	}
+	from := e.sources[c.Source]
+	version, thin, window := c.Version, c.Thin, c.Window
+	if c.Partial || c.Origin == schemas.OriginReplay {
+		window = from.describer.WindowOf(c.ID)
+	}
+	if e.Objects && (c.Partial || !version.Known) {
+		version, thin = redescribe(from.describer, c)
+	}
+	// An expired state still has a row, so that an older one whose payload is kept does not pass for the latest.
+	holdsNothing := e.Objects && thin || !e.Objects && c.Kept == Expired
+	// Such an ID can name several events, and a replay does not say which of them it repeats.
+	isAmbiguous := c.Origin == schemas.OriginReplay && window > 0
+	if holdsNothing || isAmbiguous {
+		return Row{}, false
+	}
+
+	values := make([]Value, 0, len(commonColumns)+len(stateColumns)+len(e.columns)+len(e.retired))
+	values = append(values, from.first, from.current, c.Tenant, c.ID, c.Type, c.ObjectKind, c.ObjectID, c.ReceivedAt, uint64(c.Offset), string(c.Origin),
+		window.Milliseconds(), c.Kept, nil)
+	if e.Objects {
+		values = appendState(values, version)
+	}
+	row := Row{Values: values}
+	e.appendColumns(&row, from.describer, c)
+	row.Values[len(commonColumns)-1] = row.Misfits
+	return row, true
+}
+
+// redescribe works out what a copy was stored without. A record with no version has no stage either.
+func redescribe(describer providers.Describer, c Copy) (schemas.Version, bool) {
+	version, thin := describer.Redescribe(c.Event)
+	if !version.Known || !c.Version.Known {
+		version.Known, version.Value = c.Version.Known, c.Version.Value
+	}
+	return version, thin || c.Thin
+}
+
+func appendState(values []Value, version schemas.Version) []Value {
+	var number, partOf Value
+	if version.Known {
+		number = version.Value
+	}
+	if whole, isPart := version.WholeFacet(); isPart {
+		partOf = whole
+	}
+	return append(values, number, version.Stage, version.PlainFacet(), partOf)
+}
+
+func (e *Encoder) appendColumns(row *Row, describer providers.Describer, c Copy) {
+	// ClickHouse keeps milliseconds, and Until comes from there.
+	receivedAt := c.ReceivedAt.Truncate(time.Millisecond)
+	fields := &e.all
+	if receivedAt.After(e.retiredUntil) {
+		fields = &e.live
+	}
+	found := fields.Read(describer, c.Event)
+	for i, column := range e.columns {
+		value, fits := column.kind.read(found[i])
+		if !fits {
+			row.Misfits = append(row.Misfits, column.Name)
+		}
+		row.Values = append(row.Values, value)
+	}
+	for i, column := range e.retired {
+		value := column.kind.empty
+		if !receivedAt.After(column.Until) {
+			value, _ = column.kind.read(found[len(e.columns)+i])
+		}
+		row.Values = append(row.Values, value)
+	}
+}

@@ -1,0 +1,172 @@
+package clickhouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/hookline/hookline/internal/redact"
+	"github.com/hookline/hookline/internal/retry"
+	"github.com/hookline/hookline/schemas"
+	"github.com/hookline/hookline/sinks/clickhouse/declared"
+)
+
+// The writer of a shard of events also writes the declared tables, as part of each batch. Their engine makes
+// a repeated row harmless, so they need no token, and a sink with another config can repeat a batch in its own way.
+
+// declaredState is what a writer knows of the declared tables.
+type declaredState struct {
+	encoders []*declared.Encoder
+	// unmade has the tables that ClickHouse lacks, in whole or in part.
+	unmade []*declared.Table
+}
+
+// errTableMade ends a writer, so that the next one writes and fills a table that has come to exist.
+var errTableMade = errors.New("a declared table was made")
+
+// openDeclared makes the declared tables. One that cannot be made holds up nothing else.
+func (w *writer) openDeclared(ctx context.Context) error {
+	if w.name != eventsTable {
+		return nil
+	}
+	for _, table := range w.declaredTables {
+		if err := w.makeTable(ctx, table); err != nil && ctx.Err() == nil {
+			w.log.Error("the sink cannot make or change a declared table, and keeps trying: what it lacks is filled in afterwards", "error", err)
+			w.unmade = append(w.unmade, table)
+		}
+		encoder, err := w.db.encoderFor(ctx, table)
+		if err != nil {
+			return err
+		}
+		if encoder != nil {
+			w.encoders = append(w.encoders, encoder)
+		}
+	}
+	return nil
+}
+
+func (s *Sink) makeTable(ctx context.Context, table *declared.Table) error {
+	s.migrating.Lock()
+	defer s.migrating.Unlock()
+	err := s.db.migrateTable(ctx, table)
+	missing := s.declaredMetrics.missing.WithLabelValues(table.Name)
+	if err != nil {
+		missing.Set(1)
+	} else {
+		missing.Set(0)
+	}
+	return err
+}
+
+// awaitUnmade returns [errTableMade] once a table that could not be made is up to date.
+func (w *writer) awaitUnmade(ctx context.Context) error {
+	for tries := 1; len(w.unmade) > 0 && retry.Sleep(ctx, retry.Backoff(tries, releaseInterval, w.describeEvery)); tries++ {
+		for _, table := range w.unmade {
+			if w.makeTable(ctx, table) == nil {
+				return errTableMade
+			}
+		}
+	}
+	return nil
+}
+
+// definitionsAt is the [batchPlan.Definitions] of the claim with that number, which follows the last.
+func (w *writer) definitionsAt(number uint64) map[string]uint64 {
+	since := map[string]uint64{}
+	for _, encoder := range w.encoders {
+		since[encoder.Definition] = number
+		if earlier, continued := w.last.plan.Definitions[encoder.Definition]; continued {
+			since[encoder.Definition] = earlier
+		}
+	}
+	return since
+}
+
+// declaredRows is the rows that wait to be inserted into one declared table.
+type declaredRows struct {
+	encoder *declared.Encoder
+	rows    []declared.Row
+}
+
+func newDeclaredRows(encoders []*declared.Encoder) []declaredRows {
+	all := make([]declaredRows, len(encoders))
+	for i, encoder := range encoders {
+		all[i].encoder = encoder
+	}
+	return all
+}
+
+// addDeclared takes an event whose headers are redacted already, and what is stored of its payload.
+func (r *rows) addDeclared(e *schemas.Event, offset int64, payload []byte, kept redact.Result) {
+	if len(r.declared) == 0 {
+		return
+	}
+	stored := *e
+	stored.Payload = payload
+	if kept != redact.Whole && kept != redact.Redacted {
+		stored.Headers = nil
+	}
+	for i := range r.declared {
+		r.declared[i].add(declared.Copy{Event: &stored, Offset: offset, Kept: string(kept)})
+	}
+}
+
+func (d *declaredRows) add(c declared.Copy) {
+	if row, taken := d.encoder.Row(c); taken {
+		d.rows = append(d.rows, row)
+	}
+}
+
+// storeDeclared inserts the rows, and forgets them.
+func (s *Sink) storeDeclared(ctx context.Context, d *declaredRows) error {
+	if len(d.rows) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	// With replicas, a majority has the rows before the sink goes on. A fill inserts at the same time as the batches.
+	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0, "insert_quorum": "auto", "insert_quorum_parallel": 1}))
+	storage := d.encoder.Storage()
+	insert, err := s.db.PrepareBatch(ctx, "INSERT INTO "+storage+" ("+d.encoder.InsertColumns()+")")
+	if err != nil {
+		return fmt.Errorf("insert into %s: %w", storage, err)
+	}
+	defer insert.Close()
+	for _, row := range d.rows {
+		if err := insert.Append(row.Values...); err != nil {
+			return fmt.Errorf("insert into %s: %w", storage, err)
+		}
+	}
+	if err := send(insert, storage); err != nil {
+		return err
+	}
+	s.metrics.rows.WithLabelValues(d.encoder.Name).Add(float64(len(d.rows)))
+	for _, row := range d.rows {
+		for _, column := range row.Misfits {
+			s.declaredMetrics.misfits.WithLabelValues(d.encoder.Name, column).Inc()
+		}
+	}
+	d.rows = nil
+	return nil
+}
+
+type declaredMetrics struct {
+	misfits          *prometheus.CounterVec
+	missing, filling *prometheus.GaugeVec
+}
+
+func newDeclaredMetrics(registerer prometheus.Registerer) declaredMetrics {
+	with := promauto.With(registerer)
+	return declaredMetrics{
+		misfits: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "hookline_sink_misfits_total", Help: "Values that did not fit a declared column's type, with those of copies and of fills."}, []string{"table", "column"}),
+		missing: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "hookline_sink_table_missing", Help: "1 while the sink cannot make or change a declared table."}, []string{"table"}),
+		filling: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "hookline_sink_table_filling", Help: "The shards for which this process has yet to fill a declared table from the kept payloads."}, []string{"table"}),
+	}
+}
