@@ -11,7 +11,13 @@ export const seesPayloads = () => who.role !== 'viewer';
 
 // These are the seconds of silence after which a request is given up. The server ends a read after 20, and
 // says why. An action may wait for Kafka twice, for 30 each time. A download goes on while bytes come.
-const patience = {read: 25, action: 90};
+// An erasure searches every payload, and its answer is the receipt.
+const patience = {read: 25, action: 90, erasure: 1800};
+
+function patienceFor(path, acts) {
+  if (!acts) return patience.read;
+  return path === 'erasures' ? patience.erasure : patience.action;
+}
 
 const notDone = 'The action was not done.';
 const perhapsDone = 'The action may have been done all the same: look under Activity before you try again.';
@@ -82,7 +88,7 @@ async function call(path, {method = 'GET', body} = {}) {
   if (!session) return leave('Your session has ended.', label);
   try {
     if (acts) actionsUnderWay++;
-    const [answer, blob] = await send(path, {method, body, headers, label, seconds: acts ? patience.action : patience.read})
+    const [answer, blob] = await send(path, {method, body, headers, label, seconds: patienceFor(path, acts)})
       .finally(() => { if (acts) actionsUnderWay--; });
     const role = answer.headers.get('Hookline-Role');
     // After an action, its result is shown first, and the next read finds the change.

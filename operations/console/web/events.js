@@ -1,4 +1,4 @@
-import {get, who} from './api.js';
+import {get, seesPayloads, who} from './api.js';
 import {h, to} from './dom.js';
 import {millis, plural, time} from './format.js';
 import {pager} from './pager.js';
@@ -28,12 +28,9 @@ const including = (choices, chosen) => [...new Set([...choices, chosen])].filter
 
 const textField = (label, name, value, placeholder) => field(label, h('input', {name, value, placeholder, spellcheck: 'false'}));
 
-// A viewer may not search payloads, and so finds only the events that are about an ID.
-const searchesPayloads = () => who.role !== 'viewer';
-
 /** search turns the page's address into the API's parameters. */
 function search({id, mentions, ...rest}) {
-  return {...rest, [searchesPayloads() ? 'mentions' : 'id']: mentions || id};
+  return {...rest, [seesPayloads() ? 'mentions' : 'id']: mentions || id};
 }
 
 const match = e => e.about !== undefined && (e.about
@@ -45,7 +42,7 @@ export const events = {
   head: ({cursor, ...q}) => [
     header('Events', 'Search by ID, type, outcome, origin and time.', exportButton('events.csv', search(q))),
     filters('events', f => ({...f, since: fromField(f.since), until: fromField(f.until)}),
-      textField(searchesPayloads() ? 'Any ID in an event' : 'Event or object ID', 'id', q.mentions || q.id, 'evt_…, sub_… or cus_…'),
+      textField(seesPayloads() ? 'Any ID in an event' : 'Event or object ID', 'id', q.mentions || q.id, 'evt_…, sub_… or cus_…'),
       textField('Type', 'type', q.type, 'invoice.*'),
       field('Outcome', select('outcome', outcomes, q.outcome, 'Any')),
       field('Source', select('source', including(who.sources, q.source), q.source, 'Any')),

@@ -1,4 +1,4 @@
-import {get, post, who} from './api.js';
+import {get, post, seesPayloads, who} from './api.js';
 import {h, icon, to} from './dom.js';
 import {plural, time} from './format.js';
 import {act, ask, badge, card, checkbox, empty, eventLink, exportButton, field, filters, header, objectLink, select, table, tabs} from './ui.js';
@@ -55,7 +55,7 @@ export const letters = {
     header('Dead letters', 'Events that a processor gave up on, grouped by error.',
       tabs('Status', ['open', 'replayed', 'discarded'], q.status ?? 'open', status => to('dead-letters', {...q, group: '', status})), exportButton('dead-letters.csv', q)),
     filters('dead-letters', f => ({...f, status: q.status}),
-      field('Error', h('input', {name: 'error', value: q.error, placeholder: 'Text in the error or the answer'})),
+      seesPayloads() && field('Error', h('input', {name: 'error', value: q.error, placeholder: 'Text in the error or the answer'})),
       field('Source', select('source', who.sources, q.source, 'Any')),
       field('Tenant', h('input', {name: 'tenant', value: q.tenant, spellcheck: 'false'})),
       field('Processor', select('processor', who.processors, q.processor, 'Any')),

@@ -1,4 +1,4 @@
-import {get, post, who} from './api.js';
+import {get, post, seesPayloads, who} from './api.js';
 import {h, icon, to} from './dom.js';
 import {lastFailure, plural, routeName, time} from './format.js';
 import {act, ask, badge, card, empty, eventLink, field, filters, header, notice, objectLink, prose, select, table} from './ui.js';
@@ -33,7 +33,7 @@ export const waiting = {
   head: q => [
     header('Waiting', 'Events that a processor has read and not finished, grouped by route: their source, tenant and type.'),
     filters('waiting', f => f,
-      field('Error', h('input', {name: 'error', value: q.error, placeholder: 'Text in the error or the answer'})),
+      seesPayloads() && field('Error', h('input', {name: 'error', value: q.error, placeholder: 'Text in the error or the answer'})),
       field('Type', h('input', {name: 'type', value: q.type, placeholder: 'invoice.*'})),
       field('Event ID', h('input', {name: 'id', value: q.id})),
       field('Source', select('source', who.sources, q.source, 'Any')),
