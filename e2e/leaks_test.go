@@ -90,9 +90,13 @@ func TestPlantedValuesAppearInNoTablePageExportOutputOrLog(t *testing.T) {
 	for _, path := range []string{"event?id=evt_malformed", "event?id=evt_withheld", "events", "events.csv", "overview", "status", "changes", "quarantine"} {
 		search(path, get("/api/"+path))
 	}
-	for _, command := range []string{"dlq list --json", "waiting list --json", "events show evt_prose --json"} {
+	for _, command := range []string{"dlq list --json", "waiting list --json", "events show evt_prose --json", "dlq show --all", "dlq show --all --json"} {
 		keepsTheError(command, d.Run(strings.Fields(command)...))
 	}
 	search("status", d.Run("status", "--json"))
+	search("a capture", d.Run("loadtest", "capture", "-", "--keep-text"))
+	tail := d.Start("events", "tail", "--since", "1h", "--json")
+	harness.Eventually(t, "tail to show each failure", func() bool { return strings.Count(tail.Output(), `"error":`) >= 6 })
+	search("tail", tail.Output())
 	search("the log", d.server.Output())
 }
