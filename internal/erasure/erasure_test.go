@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"errors"
+	"math/rand/v2"
 	"net/url"
 	"strings"
 	"testing"
@@ -130,5 +131,32 @@ func TestValuesThatWouldEraseEverybodyAreRefused(t *testing.T) {
 		if _, err := HashValues("salt", values); !errors.Is(err, ErrBadValues) {
 			t.Errorf("%.40q: got %v", values, err)
 		}
+	}
+}
+
+func TestNoTextMakesTheSearchPanic(t *testing.T) {
+	pieces := []string{`"`, `\`, `\u`, "d83d", "%", "4", "00", "+", " ", "(", "=", "&", "{", "[", ".", "-", "@", "\x1f\x8b", "\xff", "1234567", "é"}
+	set, random := NewSet(erasureOf(t, "cus_123")), rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		var text strings.Builder
+		for range random.IntN(16) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		_, _ = HashValues("salt", []string{text.String()})
+		if set.Has(&schemas.Event{Payload: []byte(text.String())}) {
+			t.Errorf("%q matches", text.String())
+		}
+	}
+}
+
+func TestAStoredEventIsSearchedOnlyIfItReachedKafkaLate(t *testing.T) {
+	erasure, listed, dayBefore := erasureOf(t, "cus_123"), EventHash("", "", "listed"), erasedAt.Add(-24*time.Hour)
+	erasure.Events = listed[:]
+	set, unlisted := NewSet(erasure), &schemas.Event{ID: "other", ReceivedAt: dayBefore, Payload: []byte(`["cus_123"]`)}
+	if !set.HasStored(&schemas.Event{ID: "listed", ReceivedAt: dayBefore}, dayBefore) || set.HasStored(unlisted, dayBefore) {
+		t.Error("an event that the topic had is not judged by the list")
+	}
+	if !set.HasStored(unlisted, erasedAt.Add(time.Hour)) {
+		t.Error("an event from a spool is not erased")
 	}
 }

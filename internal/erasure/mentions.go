@@ -27,14 +27,21 @@ const (
 type mentions struct {
 	// wanted reports whether a spelling, as [spellings] writes them, is one that is looked for.
 	wanted func(spelling string) bool
+	// inflated counts what gzip has given for one text. A stranger's request in quarantine could nest streams without end.
+	inflated int
 }
 
 // in reports whether a text mentions a wanted value.
-func (m mentions) in(text string) bool { return m.inLayer(text, 0) }
+func (m *mentions) in(text string) bool {
+	m.inflated = 0
+	return m.inLayer(text, 0)
+}
 
-func (m mentions) inLayer(text string, depth int) bool {
-	if strings.HasPrefix(text, "\x1f\x8b") && depth < maxDepth {
-		return m.inLayer(Inflate(text), depth+1)
+func (m *mentions) inLayer(text string, depth int) bool {
+	if strings.HasPrefix(text, "\x1f\x8b") && depth < maxDepth && m.inflated < maxInflated {
+		plain := Inflate(text)
+		m.inflated += len(plain)
+		return m.inLayer(plain, depth+1)
 	}
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	switch {
@@ -58,13 +65,13 @@ func (m mentions) inLayer(text string, depth int) bool {
 }
 
 // is reports whether the whole of a text is a wanted value.
-func (m mentions) is(text string) bool {
+func (m *mentions) is(text string) bool {
 	return len(text) >= shortestValue && len(text) <= longestValue && m.wanted(canonical(text))
 }
 
 // inJSON takes keys and strings as texts of their own. What lies between them holds the numbers, or is the
 // rest of a text that only began as JSON.
-func (m mentions) inJSON(text string, depth int) bool {
+func (m *mentions) inJSON(text string, depth int) bool {
 	for text != "" {
 		between, rest, _ := strings.Cut(text, `"`)
 		between = strings.Trim(between, "{}[]:, \t\r\n")
@@ -97,7 +104,7 @@ func isForm(text string) bool {
 	return strings.IndexByte(text, '=') > 0 && !strings.ContainsAny(text, " \n\"<")
 }
 
-func (m mentions) inForm(text string, depth int) bool {
+func (m *mentions) inForm(text string, depth int) bool {
 	for pair := range strings.SplitSeq(text, "&") {
 		name, value, _ := strings.Cut(pair, "=")
 		if m.inLayer(unescapePercent(name), depth+1) || m.inLayer(unescapePercent(strings.ReplaceAll(value, "+", " ")), depth+1) {
@@ -114,7 +121,7 @@ func (m mentions) inForm(text string, depth int) bool {
 var base64ToStandard = strings.NewReplacer("-", "+", "_", "/", "=", "", "\r", "", "\n", "")
 
 // inBase64 reads a text that is all base64, or whose parts between dots are, as a JSON Web Token's.
-func (m mentions) inBase64(text string, depth int) bool {
+func (m *mentions) inBase64(text string, depth int) bool {
 	if len(text) < shortestBase64 || strings.ContainsFunc(text, outsideBase64) {
 		return false
 	}
@@ -133,7 +140,7 @@ func outsideBase64(c rune) bool {
 }
 
 // inProse looks at each word, at each run of words between spaces or markup, and at each phone number.
-func (m mentions) inProse(text string) bool {
+func (m *mentions) inProse(text string) bool {
 	for chunk := range strings.FieldsFuncSeq(text, endsChunk) {
 		chunk = strings.TrimRight(chunk, ".!?:")
 		if len(chunk) < len(text) && m.is(chunk) {

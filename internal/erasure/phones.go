@@ -109,7 +109,7 @@ func phoneSpellings(value string) []string {
 }
 
 // inPhones reports whether a text holds a wanted phone number.
-func (m mentions) inPhones(text string) bool {
+func (m *mentions) inPhones(text string) bool {
 	if !mayHoldPhone(text) {
 		return false
 	}
@@ -144,7 +144,7 @@ func continuesWord(rest string) bool {
 }
 
 // amongNumbers finds a phone number that other numbers follow or precede in a sentence.
-func (m mentions) amongNumbers(numbers string) bool {
+func (m *mentions) amongNumbers(numbers string) bool {
 	groups := strings.Fields(numbers)
 	for first := range groups {
 		for last := first; last < min(len(groups), first+mostDigits); last++ {
@@ -159,7 +159,7 @@ func (m mentions) amongNumbers(numbers string) bool {
 	return false
 }
 
-func (m mentions) isPhone(text string) bool {
+func (m *mentions) isPhone(text string) bool {
 	p, ok := parsePhone(text)
 	if ok && p.hasCountry {
 		return m.wanted(international+p.digits) || m.wanted(withoutCountry+p.national())

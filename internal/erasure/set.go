@@ -33,6 +33,8 @@ type Set struct {
 	left map[*schemas.Erasure]bool
 	// latest spares newer events the search for values.
 	latest time.Time
+	// times has each erasure's time, in order.
+	times []time.Time
 }
 
 // index is sorted by hash.
@@ -80,14 +82,13 @@ func (s *Set) Only(keep func(*schemas.Erasure) bool) *Set {
 			part.left[e] = true
 			continue
 		}
-		part.erasures = append(part.erasures, e)
-		if e.At.After(part.latest) {
-			part.latest = e.At
-		}
+		part.erasures, part.times = append(part.erasures, e), append(part.times, e.At)
 	}
 	if len(part.erasures) == 0 {
 		return nil
 	}
+	slices.SortFunc(part.times, time.Time.Compare)
+	part.latest = part.times[len(part.times)-1]
 	return part
 }
 
@@ -153,6 +154,22 @@ func (s *Set) ListsHash(hash schemas.Hash) bool {
 // Has reports whether an event is erased: an erasure lists it, or it is older than one and mentions a value of that one.
 func (s *Set) Has(e *schemas.Event) bool { return s != nil && s.has(e) }
 
+// writeDelay is far more than a record takes to reach Kafka after it is stamped, by any machine's clock.
+const writeDelay = 10 * time.Minute
+
+// HasStored is [Set.Has] for a record of the events topic, and is much faster on a backlog. An erasure lists
+// the events that the topic had, so values are looked for only if one ran before the record was written.
+func (s *Set) HasStored(e *schemas.Event, writtenAt time.Time) bool {
+	if s == nil {
+		return false
+	}
+	next, _ := slices.BinarySearchFunc(s.times, happenedAt(e), time.Time.Compare)
+	if next < len(s.times) && s.times[next].Sub(writtenAt) < writeDelay {
+		return s.has(e)
+	}
+	return s.lists(e)
+}
+
 func (s *Set) has(e *schemas.Event) bool {
 	if s.lists(e) {
 		return true
@@ -177,13 +194,13 @@ func happenedAt(e *schemas.Event) time.Time {
 }
 
 // search looks for the values of the erasures that cover an event's source and tenant, and that are no older than at.
-func (s *Set) search(e *schemas.Event, at time.Time) mentions {
+func (s *Set) search(e *schemas.Event, at time.Time) *mentions {
 	source, firstSource, tenant := e.Source, e.FirstSource, e.Tenant
 	applies := func(erasure *schemas.Erasure) bool {
 		ofSource := len(erasure.Sources) == 0 || slices.Contains(erasure.Sources, source) || slices.Contains(erasure.Sources, firstSource)
 		return ofSource && (erasure.Tenant == "" || erasure.Tenant == tenant) && !at.After(erasure.At)
 	}
-	return mentions{wanted: func(spelling string) bool {
+	return &mentions{wanted: func(spelling string) bool {
 		return slices.ContainsFunc(s.salts, func(salt string) bool { return s.finds(s.values, schemas.HashOf(salt, spelling), applies) })
 	}}
 }

@@ -63,7 +63,7 @@ func (c Capture) Write(ctx context.Context, events *topic.Events, out io.Writer)
 			return saved, others, err
 		case err != nil || !chosen:
 			others++
-		case e.Origin == schemas.OriginWebhook && !c.Erased.Has(&e):
+		case e.Origin == schemas.OriginWebhook && !c.Erased.HasStored(&e, record.Timestamp):
 			if err := lines.Encode(c.line(&e, fields, salt)); err != nil {
 				return saved, others, err
 			}

@@ -234,7 +234,7 @@ func (s *Stream) read(ctx context.Context, record *kgo.Record) error {
 	}
 	event, err := schemas.ParseEvent(record)
 	s.server.SourceNames.Rename(&event)
-	if err == nil && s.selects(&event) && !erased.Has(&event) {
+	if err == nil && s.selects(&event) && !erased.HasStored(&event, record.Timestamp) {
 		shown := s.withoutPrivate(event)
 		shown.Partition, shown.Offset = record.Partition, record.Offset
 		if err := s.send(StreamLine{Event: shown}); err != nil {

@@ -39,7 +39,7 @@ func (in *input) admit(record *kgo.Record, now time.Time) (admitted bool, err er
 		return false, nil
 	}
 	in.core.Pass(record.Offset, event.ReceivedAt, record.Timestamp, now)
-	if choice == passed || in.erasedBeforeStart.Has(&event) {
+	if choice == passed || in.erasedBeforeStart.HasStored(&event, record.Timestamp) {
 		return true, nil
 	}
 	in.processor.ensureTrace(&event)
