@@ -82,7 +82,7 @@ func (a *app) captureCommand() *cobra.Command {
 					return err
 				}
 				if others > 0 && len(sources) == 0 {
-					fmt.Fprintf(cmd.ErrOrStderr(), "Left out %s of sources that are not in %s, whose secret fields are not known.\n", count(others, "event"), a.configPath)
+					fmt.Fprintf(cmd.ErrOrStderr(), "Left out %s of sources that have payload: false, or that are not in %s and so may have unknown secret fields.\n", count(others, "event"), a.configPath)
 				}
 				if saved == 0 {
 					return errors.New("the topic holds no such event: widen --since and --until or, for a time that it no longer keeps, use `hookline loadtest shape`")
@@ -106,14 +106,21 @@ type captureConfig struct {
 }
 
 // redactions returns the fields to redact for each chosen source: its provider's secret fields, those
-// that the config keeps out of ClickHouse, and those in more.
+// that the config keeps out of ClickHouse, and those in more. It leaves out a source whose payloads are not kept.
 func redactions(cfg *config.Config, chosen, more []string) (map[string]redact.Fields, error) {
 	known, err := cfg.Sources.Known()
 	if err != nil {
 		return nil, err
 	}
+	withheld := func(name string) bool {
+		privacy, configured := cfg.ClickHouse.Sources[name]
+		return configured && !privacy.Payload
+	}
+	if i := slices.IndexFunc(chosen, withheld); i >= 0 {
+		return nil, fmt.Errorf("--source: clickhouse.sources.%s has payload: false, so its events cannot be saved: use `hookline loadtest shape`", chosen[i])
+	}
 	if len(chosen) == 0 {
-		chosen = cfg.Sources.Names()
+		chosen = slices.DeleteFunc(cfg.Sources.Names(), withheld)
 	}
 	all := map[string]redact.Fields{}
 	for _, name := range chosen {
