@@ -59,7 +59,7 @@ func TestAnErasureClearsProjectionsAndMentionsAndKnowsEveryTable(t *testing.T) {
 	f.ok(f.db.QueryRow(ctx, "SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'").Scan(&tables))
 	for _, name := range tables {
 		onlyCounts := strings.HasSuffix(name, "_rollup") || name == "status_samples"
-		onlyPositions := strings.HasPrefix(name, "sink_") || name == "schema_migrations" || name == "declared_tables"
+		onlyPositions := strings.HasPrefix(name, "sink_") || name == "schema_migrations" || name == "declared_fills"
 		if !onlyCounts && !onlyPositions && !slices.ContainsFunc(all, func(t erasable) bool { return t.name == name }) {
 			t.Errorf("an erasure does not search table %s: add it to erasables", name)
 		}
