@@ -50,7 +50,7 @@ func (r *Request) replayID(event *schemas.Event) string {
 
 func (j *judge) decide(ctx context.Context, event *schemas.Event, record *kgo.Record) (verdict, error) {
 	erasures, err := j.inst.Erased(ctx)
-	if err != nil || erasures.Has(event) {
+	if err != nil || erasures.HasStored(event, record.Timestamp) {
 		return erased, err
 	}
 	selected, err := j.selector.Match(event)

@@ -144,7 +144,7 @@ func addEvent(batch *rows, record *kgo.Record) error {
 		return damaged(fault)
 	}
 	size := len(e.Payload)
-	erased := batch.erased.Erase(&e)
+	erased := batch.erased.HasStored(&e, record.Timestamp) && batch.erased.Erase(&e)
 	payload, kept := rule.applyTo(&e)
 	if erased {
 		kept = erasure.Kept
