@@ -117,7 +117,7 @@ func (b backlog) named(id string, object int, version int64) (event schemas.Even
 	body := b.bodies[object%len(b.bodies)]
 	event = schemas.Event{
 		Source: "billing", Origin: schemas.OriginWebhook, Type: "invoice.updated", ObjectKind: "invoice",
-		ID: id, ObjectID: fmt.Sprintf("obj%s_%024d", b.prefix, object),
+		ID: id, ObjectID: b.objectID(object),
 		Version: schemas.Version{Known: true, Value: version},
 		Headers: []schemas.Header{{Name: "Content-Type", Value: "application/json; charset=utf-8"}, {Name: "User-Agent", Value: "Stripe/1.0"}},
 	}
@@ -130,3 +130,5 @@ func (b backlog) named(id string, object int, version int64) (event schemas.Even
 	}
 	return event, err
 }
+
+func (b backlog) objectID(object int) string { return fmt.Sprintf("obj%s_%024d", b.prefix, object) }

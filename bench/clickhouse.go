@@ -11,14 +11,26 @@ import (
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
-// analytics is a new ClickHouse with hookline's tables.
+// analytics is a ClickHouse of one run's own.
 type analytics struct {
 	server *embedded.ClickHouse
 	db     *clickhouse.DB
 	dir    string
 }
 
-func (tb *testbed) startClickHouse(ctx context.Context) (a *analytics, err error) {
+func (tb *testbed) startClickHouse(ctx context.Context) (*analytics, error) {
+	a, err := tb.startEmptyClickHouse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.db.Migrate(ctx); err != nil {
+		a.end()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (tb *testbed) startEmptyClickHouse(ctx context.Context) (a *analytics, err error) {
 	a = &analytics{dir: filepath.Join(tb.dir, tb.unique("clickhouse"))}
 	a.server, err = embedded.StartClickHouse(ctx, a.dir, slog.Default())
 	if err != nil {
@@ -27,20 +39,15 @@ func (tb *testbed) startClickHouse(ctx context.Context) (a *analytics, err error
 	cfg := clickhouse.Config{URL: setting.Secret(a.server.URL)}
 	cfg.Retention.Defaults()
 	a.db, err = clickhouse.Open(cfg)
-	if err == nil {
-		err = a.db.Migrate(ctx)
-	}
 	if err != nil {
-		a.end()
+		a.server.Stop()
 	}
 	return a, err
 }
 
 // end stops the server and frees its disk.
 func (a *analytics) end() {
-	if a.db != nil {
-		a.db.Close()
-	}
+	a.db.Close()
 	a.server.Stop()
 	_ = os.RemoveAll(a.dir) // otherwise it is removed with the testbed's folder
 }

@@ -46,6 +46,7 @@ var rows = slices.Concat([]row{
 	{"many-ids", manyIDsRow(partitions)},
 	{"many-ids-single", manyIDsRow(1)},
 	{"many-waiting", manyWaitingRow},
+	{"erase", eraseRow},
 	{"loadtest", loadtestRow},
 	{"idle", idleRow},
 	{"mentions", mentionsRow},
@@ -68,6 +69,7 @@ func main() {
 	only := flag.String("row", "", "the rows to run, with commas between; all by default")
 	flag.StringVar(&tb.bodies, "bodies", "", "a folder of Stripe events to send, in place of made-up ones")
 	flag.StringVar(&tb.hookline, "hookline", "bin/hookline", "the binary to measure")
+	flag.StringVar(&tb.earlier, "earlier", "", "a binary from before the search index and shapes, for the row sink-tables")
 	flag.IntVar(&tb.runs, "runs", 0, "runs of each candidate; by default 3, or as the row chooses")
 	flag.Float64Var(&tb.scale, "scale", 1, "multiplies each row's size, for a quick look")
 	flag.StringVar(&tb.profiles, "profiles", "", "a folder for CPU profiles of hookline, which then runs a little slower")

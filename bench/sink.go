@@ -12,6 +12,7 @@ import (
 
 var sinkRows = []row{
 	{"sink", sinkRow("events", 1_200_000, seedEvents(stripeBodies))},
+	{"sink-tables", sinkTablesRow},
 	{"sink-small", sinkRow("events", 1_500_000, seedEvents(bodiesOf(200)))},
 	{"sink-large", sinkRow("events", 45_000, seedEvents(bodiesOf(100_000)))},
 	{"sink-deliveries", sinkRow("deliveries", 3_000_000, seedDeliveries)},
@@ -39,6 +40,8 @@ func sinkRow(table string, count int, seed seeder) func(context.Context, *testbe
 // sinkRun is one run, on a server of its own.
 type sinkRun struct {
 	*analytics
+	// config is more keys of the clickhouse section, each after a comma.
+	config       string
 	table        string
 	total        int
 	measurements []measurement
@@ -83,7 +86,7 @@ func (f *sinkRun) measure(writer int, work func() error) error {
 
 // sink times the role from when it takes the job, which leaves out the process's start.
 func (tb *testbed) sink(ctx context.Context, f *sinkRun) error {
-	p, err := tb.serve("sink", fmt.Sprintf("clickhouse: {url: %q}", f.server.URL))
+	p, err := tb.serve("sink", f.section())
 	if err != nil {
 		return err
 	}

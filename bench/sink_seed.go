@@ -24,15 +24,16 @@ const (
 
 // appender gives the peer its rows.
 type appender struct {
+	columns  string
 	perBatch int
 	row      func(batch driver.Batch, n int) error
 }
 
 // plainBatches appends rows one by one, and sends a batch at a time.
 func plainBatches(ctx context.Context, f *sinkRun, add appender) error {
-	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0}))
+	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0, "insert_allow_materialized_columns": 1}))
 	for n := 0; n < f.total; {
-		batch, err := f.db.PrepareBatch(ctx, "INSERT INTO "+f.table)
+		batch, err := f.db.PrepareBatch(ctx, "INSERT INTO "+f.table+" ("+add.columns+")")
 		if err != nil {
 			return err
 		}
@@ -65,10 +66,13 @@ func seedEvents(source bodies) seeder {
 			event, _ := schemas.ParseEvent(record) // it was written just now
 			events, size = append(events, event), size+len(event.Payload)
 		}
-		return appender{min(plainRows, plainBytes/(size/total)), func(batch driver.Batch, n int) error {
+		// ClickHouse would otherwise work out the mentions itself, which is slower than the sink's way.
+		const columns = "delivery_id, received_at, source, tenant, event_id, event_type, object_kind, object_id, version, " +
+			"origin, replay_for, kafka_partition, kafka_offset, payload_bytes, payload_kept, headers, payload, mentions"
+		return appender{columns, min(plainRows, plainBytes/(size/total)), func(batch driver.Batch, n int) error {
 			e := &events[n]
 			return batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, e.Version.Value,
-				string(e.Origin), "", uint32(0), uint64(n), uint32(len(e.Payload)), "whole", e.AppendHeaders(nil), e.Payload)
+				string(e.Origin), "", uint32(0), uint64(n), uint32(len(e.Payload)), "whole", e.AppendHeaders(nil), e.Payload, []uint64{})
 		}}, nil
 	}
 }
@@ -84,7 +88,8 @@ func seedDeliveries(ctx context.Context, tb *testbed, total int) (appender, erro
 		}
 		return rows[n].AppendTo(pack)
 	})
-	return appender{plainRows, func(batch driver.Batch, n int) error {
+	const columns = "delivery_id, received_at, source, outcome, reason, status, latency_ms, count, events, event_id, event_type, body_bytes, hung_up, remote"
+	return appender{columns, plainRows, func(batch driver.Batch, n int) error {
 		d := &rows[n]
 		return batch.Append(d.ID, d.ReceivedAt, d.Source, string(d.Outcome), d.Reason, uint16(d.Status), float32(d.Latency.Seconds()*1000),
 			uint64(d.Count), uint32(d.Events), d.EventID, d.EventType, uint64(d.BodyBytes), d.HungUp, d.Remote)
@@ -102,7 +107,9 @@ func seedAttempts(ctx context.Context, tb *testbed, total int) (appender, error)
 		}
 		return rows[n].AppendTo(pack)
 	})
-	return appender{plainRows, func(batch driver.Batch, n int) error {
+	const columns = "delivery_id, at, received_at, processor, source, tenant, event_id, event_type, object_id, origin, " +
+		"attempt, outcome, stale, error_class, error, status, latency_ms, response"
+	return appender{columns, plainRows, func(batch driver.Batch, n int) error {
 		a := &rows[n]
 		return batch.Append(a.DeliveryID, a.At, a.ReceivedAt, a.Processor, a.Source, a.Tenant, a.EventID, a.EventType, a.ObjectID, string(a.Origin),
 			uint32(a.Number), string(a.Outcome), a.Stale, string(a.ErrorClass), a.Error, uint16(a.Status), float32(a.Latency.Seconds()*1000), a.Response)

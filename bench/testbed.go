@@ -17,10 +17,10 @@ import (
 
 // testbed holds the flags, and the broker and scratch folder of the row that is being measured.
 type testbed struct {
-	bodies, hookline, profiles string
-	runs                       int
-	scale                      float64
-	alone                      bool
+	bodies, hookline, earlier, profiles string
+	runs                                int
+	scale                               float64
+	alone                               bool
 
 	row     string
 	dir     string
@@ -33,6 +33,8 @@ type testbed struct {
 	sources string
 	// kafka is more keys of that section, each after a comma.
 	kafka string
+	// cleanUp, if a row sets it, ends what the row's runs share.
+	cleanUp func()
 }
 
 const partitions = 12
@@ -57,6 +59,9 @@ func (tb testbed) measure(ctx context.Context, r row) (err error) {
 	}
 	defer func() { tb.cluster.Close() }()
 	candidates, err := r.prepare(ctx, &tb)
+	if tb.cleanUp != nil {
+		defer tb.cleanUp()
+	}
 	if err != nil {
 		return err
 	}
