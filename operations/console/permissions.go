@@ -46,8 +46,6 @@ var (
 	view = permission{role: RoleViewer}
 	// viewPayload is view, for an answer that has an event's payload.
 	viewPayload = permission{role: RoleViewer, recorded: schemas.ChangeReadPayload}
-	// viewPrivate is for an answer that may quote parts of payloads or answers, and is of no use without them.
-	viewPrivate = permission{role: RoleSupport}
 	// downloadPayload is for an answer that is a payload.
 	downloadPayload = permission{role: RoleSupport, recorded: schemas.ChangeReadPayload}
 	// export is for a file of many rows.
