@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/harness"
@@ -50,7 +49,7 @@ func TestALaterRunConfirmsOnceKafkaHasDroppedItsCopies(t *testing.T) {
 
 	ends, err := cluster.Admin.ListEndOffsets(ctx, cluster.Topics.Events())
 	must(t, err)
-	_, err = cluster.Admin.DeleteRecords(ctx, kadm.Offsets(ends.Offsets()))
+	_, err = cluster.Admin.DeleteRecords(ctx, ends.Offsets())
 	must(t, err)
 	later := event("a", "evt_later")
 	later.ReceivedAt = time.Now()
