@@ -20,6 +20,8 @@ func TestTheIndexKeepsEveryFieldOfALetter(t *testing.T) {
 		case !field.IsExported():
 		case value.Kind() == reflect.String:
 			value.SetString("\xff" + field.Name)
+		case value.Kind() == reflect.Bool:
+			value.SetBool(true)
 		case value.CanInt():
 			value.SetInt(int64(n))
 		default:

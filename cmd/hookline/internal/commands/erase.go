@@ -42,7 +42,7 @@ func (a *app) eraseCommand() *cobra.Command {
 	flags.StringVar(&f.confirm, "confirm", "", "check the erasure with this `ID` again, without its values")
 	flags.BoolVar(&f.list, "list", false, "list the receipts")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
-	f.consent.flags(cmd)
+	f.flags(cmd)
 	for _, narrows := range []string{"file", "source", "tenant"} {
 		cmd.MarkFlagsMutuallyExclusive(narrows, "confirm", "list")
 	}
