@@ -33,16 +33,11 @@ func (c claim) equal(other claim) bool {
 
 var errFenced = errors.New("another sink has written since this one did, or the database was replaced")
 
-// consistently makes a replica's answer hold every insert that has been confirmed.
-func consistently(ctx context.Context) context.Context {
-	return ch.Context(ctx, ch.WithSettings(ch.Settings{"select_sequential_consistency": 1}))
-}
-
 // latestClaim returns a stream's claim, whose number is 0 if it has none.
 func (db *DB) latestClaim(ctx context.Context, stream string) (claim, error) {
 	var c claim
 	var plan string
-	err := db.QueryRow(consistently(ctx), "SELECT number, starts, ends, sources FROM sink_batches WHERE stream = ? ORDER BY rank DESC LIMIT 1", stream).
+	err := db.latest("sink_batches").QueryRow(ctx, "SELECT number, starts, ends, sources FROM sink_batches WHERE stream = ? ORDER BY rank DESC LIMIT 1", stream).
 		Scan(&c.number, &c.starts, &c.ends, &plan)
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return c, fmt.Errorf("read sink_batches: %w", err)
@@ -65,12 +60,10 @@ func (db *DB) claimAfter(ctx context.Context, stream string, last, next claim) e
 	if !held.equal(last) {
 		return errFenced
 	}
-	token := fmt.Sprintf("%s/%d", stream, next.number)
+	token := claimToken(stream, next)
 	// The second token is for a server that crashed having noted the first, but not stored its row.
 	for _, token := range []string{token, token + time.Now().UTC().Format("/2006-01-02T15:04")} {
-		err := db.insert(ctx, "sink_batches", "stream, number, starts, ends, sources", token, func(batch driver.Batch) error {
-			return batch.Append(stream, next.number, next.starts, next.ends, next.plan.encode())
-		})
+		err := db.insertClaim(ctx, stream, token, next)
 		if err == nil {
 			held, err = db.latestClaim(ctx, stream)
 		}
@@ -82,6 +75,32 @@ func (db *DB) claimAfter(ctx context.Context, stream string, last, next claim) e
 		}
 	}
 	return errFenced
+}
+
+// confirmClaim waits until a majority of the replicas have a claim that was read. Its writer may have died before they had,
+// and if the claim were lost after its batch was inserted, those records would be claimed and counted again.
+// ClickHouse answers a repeated insert only once the first has its quorum.
+func (db *DB) confirmClaim(ctx context.Context, stream string, c claim) error {
+	replicated, err := db.isReplicated(ctx)
+	if err != nil || !replicated || c.number == 0 {
+		return err
+	}
+	if err := db.insertClaim(ctx, stream, claimToken(stream, c), c); err != nil {
+		return err
+	}
+	held, err := db.latestClaim(ctx, stream)
+	if err == nil && !held.equal(c) {
+		return errFenced
+	}
+	return err
+}
+
+func claimToken(stream string, c claim) string { return fmt.Sprintf("%s/%d", stream, c.number) }
+
+func (db *DB) insertClaim(ctx context.Context, stream, token string, c claim) error {
+	return db.insert(ctx, "sink_batches", "stream, number, starts, ends, sources", token, func(batch driver.Batch) error {
+		return batch.Append(stream, c.number, c.starts, c.ends, c.plan.encode())
+	})
 }
 
 // insert makes one insert. See [DB.prepareInsert].
@@ -116,8 +135,6 @@ func (db *DB) prepareInsert(ctx context.Context, table, columns, token string, t
 		"materialized_views_ignore_errors": 0,
 		// A backlog of little traffic can span more than the default of 100 days.
 		"max_partitions_per_insert_block": 0,
-		// With replicas, a majority has the rows before the sink goes on. One server ignores these.
-		"insert_quorum": "auto", "insert_quorum_parallel": 0,
 	}))
 	batch, err := db.PrepareBatch(ctx, "INSERT INTO "+table+" ("+columns+")")
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -17,6 +18,8 @@ type DB struct {
 	ch.Conn
 	cfg     Config
 	options *ch.Options
+
+	replicas replicas
 }
 
 func parseURL(url setting.Secret) (*ch.Options, error) {
@@ -54,6 +57,7 @@ func Open(cfg Config) (*DB, error) {
 	}
 	// By default only parts of over a million rows use the indexes on event and object IDs.
 	options.Settings["min_table_rows_to_use_projection_index"] = 0
+	maps.Copy(options.Settings, replicaSettings)
 	conn, err := ch.Open(options)
 	if err != nil {
 		return nil, fmt.Errorf("clickhouse.url: %w", err)

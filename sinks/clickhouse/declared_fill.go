@@ -85,7 +85,7 @@ func (f *fill) fillTable(ctx context.Context) error {
 func (f *fill) resume(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	err := f.db.QueryRow(ctx, `SELECT filled_back_to, events, done FROM declared_fills FINAL
+	err := f.db.latest("declared_fills").QueryRow(ctx, `SELECT filled_back_to, events, done FROM declared_fills FINAL
 		WHERE table_name = ? AND shard = ? AND stream = ? AND definition = ? AND since_batch = ?`,
 		f.encoder.Name, f.shard, f.stream, f.encoder.Definition, f.since).Scan(&f.before, &f.events, &f.done)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -118,7 +118,7 @@ func (f *fill) advance(ctx context.Context) error {
 	var from time.Time
 	var count uint64
 	query := fmt.Sprintf("SELECT min(received_at), count() FROM (SELECT received_at FROM events WHERE %s ORDER BY received_at DESC LIMIT %d)", condition, f.fillStep)
-	if err := f.db.QueryRow(consistently(ctx), query, args...).Scan(&from, &count); err != nil {
+	if err := f.db.latest(eventsTable).QueryRow(ctx, query, args...).Scan(&from, &count); err != nil {
 		return fmt.Errorf("read events: %w", err)
 	}
 	if count > 0 {
@@ -160,8 +160,8 @@ func (f *fill) copyEvents(ctx context.Context, condition string, args []any) err
 		return err
 	}
 	// Small blocks and one thread bound the memory, and leave ClickHouse to the batches.
-	reading := ch.Context(ctx, ch.WithSettings(ch.Settings{"select_sequential_consistency": 1, "max_block_size": 1024, "max_threads": 1}))
-	stored, err := f.db.Query(reading, "SELECT "+copyColumns+" FROM events WHERE "+condition, args...)
+	reading := ch.Context(ctx, ch.WithSettings(ch.Settings{"max_block_size": 1024, "max_threads": 1}))
+	stored, err := f.db.latest(eventsTable).Query(reading, "SELECT "+copyColumns+" FROM events WHERE "+condition, args...)
 	if err != nil {
 		return fmt.Errorf("read events: %w", err)
 	}

@@ -108,7 +108,7 @@ func (db *DB) migrateTable(ctx context.Context, table *declared.Table) error {
 		statements = append(statements, schema.ReplaceView())
 	}
 	for _, statement := range statements {
-		err := db.Exec(ctx, statement)
+		err := db.execDDL(ctx, statement)
 		if HasCode(err, accessDenied) {
 			err = fmt.Errorf("%w: have the database's owner run what hookline migrate --print=ddl prints", err)
 		}
@@ -134,7 +134,7 @@ func (db *DB) encoderFor(ctx context.Context, table *declared.Table) (*declared.
 	for _, column := range stored.retired {
 		var until time.Time
 		query := "SELECT max(received_at) FROM " + table.Storage() + " WHERE " + column.HasValue()
-		if err := db.QueryRow(consistently(ctx), query).Scan(&until); err != nil {
+		if err := db.latest(table.Storage()).QueryRow(ctx, query).Scan(&until); err != nil {
 			return nil, fmt.Errorf("read %s: %w", table.Storage(), err)
 		}
 		retired = append(retired, declared.Retired{Column: column, Until: until})

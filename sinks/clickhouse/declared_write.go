@@ -128,8 +128,7 @@ func (s *Sink) storeDeclared(ctx context.Context, d *declaredRows) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	// With replicas, a majority has the rows before the sink goes on. A fill inserts at the same time as the batches.
-	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0, "insert_quorum": "auto", "insert_quorum_parallel": 1}))
+	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0}))
 	storage := d.encoder.Storage()
 	insert, err := s.db.PrepareBatch(ctx, "INSERT INTO "+storage+" ("+d.encoder.InsertColumns()+")")
 	if err != nil {

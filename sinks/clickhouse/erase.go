@@ -57,7 +57,7 @@ func (db *DB) erasableRows(ctx context.Context, t erasable, content, remarks []s
 	return func(yield func(*erasableRow, error) bool) {
 		ctx, cancel := context.WithTimeout(ctx, eraseTimeout)
 		defer cancel()
-		rows, err := db.Query(consistently(ctx), query)
+		rows, err := db.latest(t.name).Query(ctx, query)
 		if HasCode(err, unknownTable) || HasCode(err, unknownDatabase) {
 			return
 		}
@@ -248,12 +248,24 @@ func (db *DB) mutate(ctx context.Context, table string, statements []string) err
 	const noWait, waitForAllReplicas = 0, 2
 	ctx, cancel := context.WithTimeout(ctx, eraseTimeout)
 	defer cancel()
+	replicated, err := db.isReplicated(ctx)
+	if err != nil && !HasCode(err, unknownDatabase) {
+		return fmt.Errorf("erase from ClickHouse's table %s: %w", table, err)
+	}
+	// An earlier try may have cleared only the replica that was searched. An empty mutation waits for the others.
+	if replicated && len(statements) == 0 {
+		statements = []string{"ALTER TABLE " + quoteName(table) + " DELETE WHERE 0"}
+	}
 	for i, statement := range statements {
 		wait := noWait
 		if i == len(statements)-1 {
 			wait = waitForAllReplicas
 		}
-		err := db.Exec(ch.Context(ctx, ch.WithSettings(ch.Settings{"mutations_sync": wait})), statement)
+		// A row is written again from what the replica has, so it must have all.
+		err := db.latest(table).Exec(ch.Context(ctx, ch.WithSettings(ch.Settings{"mutations_sync": wait})), statement)
+		if HasCode(err, unknownTable) {
+			return nil
+		}
 		if HasCode(err, accessDenied) {
 			return fmt.Errorf("ClickHouse's user may not change table %s: grant it ALTER UPDATE and ALTER DELETE on the database", table)
 		}
@@ -272,7 +284,7 @@ func (db *DB) AwaitBatches(ctx context.Context) (finished bool, err error) {
 	var first []string
 	for {
 		var open []string
-		err := db.QueryRow(consistently(ctx), `SELECT groupArray(batch) FROM (
+		err := db.latest("sink_batches", "declared_fills").QueryRow(ctx, `SELECT groupArray(batch) FROM (
 			SELECT concat(stream, '/', toString(number)) AS batch FROM sink_batches FINAL WHERE starts != ends OR JSONHas(sources, 'release')
 			UNION ALL SELECT concat(table_name, '/', toString(shard), '/', toString(updated_at)) FROM declared_fills FINAL
 			WHERE NOT done AND updated_at > now() - toIntervalSecond(?))`, int(migrateTimeout.Seconds())).Scan(&open)

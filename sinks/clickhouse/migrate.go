@@ -24,6 +24,7 @@ const migrateTimeout = 10 * time.Minute
 func (db *DB) Migrate(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, migrateTimeout)
 	defer cancel()
+	db.replicas.replicated.Store(nil) // the database may have been made again
 	layout, err := db.prepare(ctx)
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (db *DB) createDatabase(ctx context.Context, layout tables.Layout) error {
 
 func (db *DB) apply(ctx context.Context, version uint32, migration tables.Migration) error {
 	for i, statement := range migration.Statements {
-		if err := db.Exec(ctx, statement); err != nil {
+		if err := db.execDDL(ctx, statement); err != nil {
 			return fmt.Errorf("ClickHouse migration %q, statement %d: %w", migration.Name, i+1, err)
 		}
 	}

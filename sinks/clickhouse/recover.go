@@ -19,6 +19,9 @@ func (w *writer) catchUp(ctx context.Context, opening claim) ([]int64, error) {
 	if _, err := w.readErasures(ctx); err != nil {
 		return nil, err
 	}
+	if err := w.db.confirmClaim(ctx, w.stream, w.last); err != nil {
+		return nil, err
+	}
 	first, err := w.cluster.Starts(ctx, w.topic)
 	if err != nil {
 		return nil, err

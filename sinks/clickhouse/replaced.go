@@ -19,7 +19,7 @@ func (w *writer) openingOffsets(ctx context.Context, first []int64) ([]int64, er
 	}
 	before, after, _ := strings.Cut(w.stream, topic.ID)
 	var earlier uint64
-	err = w.db.QueryRow(consistently(ctx), "SELECT count() FROM sink_batches WHERE startsWith(stream, ?) AND endsWith(stream, ?) AND position(stream, ?) = 0",
+	err = w.db.latest("sink_batches").QueryRow(ctx, "SELECT count() FROM sink_batches WHERE startsWith(stream, ?) AND endsWith(stream, ?) AND position(stream, ?) = 0",
 		before, after, topic.ID).Scan(&earlier)
 	if err != nil {
 		return nil, fmt.Errorf("read sink_batches: %w", err)

@@ -12,7 +12,11 @@ import (
 func Script(cfg Config) string {
 	layout := layoutFor("", cfg.Cluster)
 	var text strings.Builder
-	text.WriteString("-- ClickHouse. Run this in hookline's database, then: GRANT SELECT, INSERT ON <database>.* TO <user>\n" + tables.Ledger(layout) + ";\n")
+	text.WriteString("-- ClickHouse. Run this in hookline's database, then: GRANT SELECT, INSERT ON <database>.* TO <user>\n")
+	if layout.Replicas {
+		text.WriteString("-- With replicas, also: GRANT SYSTEM SYNC REPLICA ON <database>.* TO <user>\n")
+	}
+	text.WriteString(tables.Ledger(layout) + ";\n")
 	write := func(version int, migration tables.Migration) {
 		for _, statement := range migration.Statements {
 			text.WriteString(statement + ";\n")

@@ -68,7 +68,7 @@ func (w *writer) mustWait(ctx context.Context) (bool, error) {
 	defer cancel()
 	// A rank ends with the server's time. A stream that was closed by its second claim had no batch.
 	var unfinished, wholeLeft int64
-	err := w.db.QueryRow(consistently(ctx), `
+	err := w.db.latest("sink_batches").QueryRow(ctx, `
 		SELECT maxIf(age, stream != $1 AND busy), maxIf($3 - age, stream = $1 AND claims > 2) FROM (
 			SELECT stream, argMax(starts != ends OR JSONHas(sources, 'release'), rank) AS busy, max(number) AS claims,
 				toUnixTimestamp64Micro(now64(6)) - toInt64(bitNot(toUInt64(max(rank)))) AS age
