@@ -237,12 +237,13 @@ func (c *proxiedConn) judgeInsert(table string, settings map[string]string) *wir
 		c.breaches["an insert into "+table+" had no quorum"] = true
 		return nil
 	}
-	if settings["insert_quorum_parallel"] != "0" {
+	switch {
+	case settings["insert_quorum_parallel"] != "0":
 		c.parallel[table] = true
-	} else if c.awaitingQuorum[table] {
+	case c.awaitingQuorum[table]:
 		c.breaches[fmt.Sprintf("an insert into %s was refused with code 286", table)] = true
 		return &wire.Exception{Code: 286, Message: "the previous insert has no quorum yet"}
-	} else {
+	default:
 		c.awaitingQuorum[table] = true
 		c.mu.Unlock()
 		time.Sleep(replicationLag)
