@@ -38,6 +38,7 @@ func gzipped(text string) string {
 
 func TestAValueIsFoundWholeAndInAnyEncoding(t *testing.T) {
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	wrapped := encoded(strings.Repeat("word ", 11) + "cus_123.") // the value lies across the end of a line
 	for value, texts := range map[string]struct{ has, lacks []string }{
 		"cus_123": {
 			has: []string{
@@ -45,6 +46,9 @@ func TestAValueIsFoundWholeAndInAnyEncoding(t *testing.T) {
 				`{"note":"paid by cus_123."}`, `{"note":"a\ncus_123"}`, `a=1&customer=cus_123`, `c[id]=cus%5F123`, `<c id="cus_123"/>`, `[error] "x" for cus_123`,
 				`{"Message":"{\"m\":\"{\\\"c\\\":\\\"cus_123\\\"}\"}"}`, "payload=" + url.QueryEscape(`{"c": "cus_123"}`),
 				`{"data":"` + encoded(`{"c":"cus_123"}`) + `"}`, "e30." + strings.TrimRight(encoded(`{"sub":"cus_123"}`), "=") + ".c2ln", gzipped(`["cus_123"]`),
+				`<data>` + encoded(`{"c":"cus_123"}`) + `</data>`, `{"u":"data:text/plain;base64,` + encoded("for cus_123") + `"}`,
+				"Bearer e30." + encoded(`{"sub":"cus_123"}`) + ".c2ln", `<a b="` + encoded(gzipped("cus_123")) + `"/>`, `{"t":"cus_123's card expired"}`,
+				"--b\r\nContent-Transfer-Encoding: base64\r\n\r\n" + wrapped[:76] + "\r\n" + wrapped[76:] + "\r\n--b--",
 			},
 			lacks: []string{`{"c":"cus_1234"}`, `{"c":"xcus_123"}`, `{"c":"CUS_123"}`, `c=cus_123_b`, `{"c":"cus_123-2"}`, "\x1f\x8b", `"`, `{"a":"\u12`},
 		},
@@ -66,6 +70,7 @@ func TestAValueIsFoundWholeAndInAnyEncoding(t *testing.T) {
 			has: []string{
 				`{"p":"+14155550123"}`, `From=whatsapp%3A%2B14155550123`, `To=+14155550123`, `{"wa_id":"14155550123"}`, `{"p":4155550123}`, `{"p":"415.555.0123"}`,
 				`{"p":"1-415-555-0123"}`, `{"t":"call (415) 555-0123 24 hours a day"}`, `{"p":"001 415 555 0123"}`, `{"p":"tel:+1-415-555-0123"}`,
+				`{"p":"sip:+14155550123@pbx.example.com"}`,
 			},
 			lacks: []string{`{"p":"+14155550124"}`, `{"p":"+141555501234"}`, `{"p":"+44 415 555 0123"}`, `{"id":"ab4155550123"}`, `{"n":41555.50123}`},
 		},
@@ -158,5 +163,16 @@ func TestAStoredEventIsSearchedOnlyIfItReachedKafkaLate(t *testing.T) {
 	}
 	if !set.HasStored(unlisted, erasedAt.Add(time.Hour)) {
 		t.Error("an event from a spool is not erased")
+	}
+}
+
+func TestATextThatMatchedForNobodyElseStillMatchesForItsTenant(t *testing.T) {
+	erasure := erasureOf(t, "cus_123")
+	erasure.Tenant = "a"
+	set := NewSet(erasure)
+	for _, tenant := range []string{"b", "a", "b", "a"} {
+		if got := set.Has(&schemas.Event{Tenant: tenant, Payload: []byte(`{"note":"paid by cus_123"}`)}); got != (tenant == "a") {
+			t.Errorf("tenant %s: got %t", tenant, got)
+		}
 	}
 }

@@ -1,9 +1,7 @@
 package erasure
 
 import (
-	"bytes"
 	"compress/gzip"
-	"encoding/base64"
 	"html"
 	"io"
 	"strconv"
@@ -11,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/hookline/hookline/schemas"
 )
 
 const (
@@ -18,17 +18,30 @@ const (
 	maxDepth = 8
 	// maxInflated is far above any source's max_body.
 	maxInflated = 128 << 20
-	// shortestBase64 is the encoding of six bytes.
-	shortestBase64 = 8
 )
 
 // mentions takes a text apart into the whole values that it mentions. It does not know which values are wanted,
 // so its cost does not depend on how many there are, and their hashes are enough to recognise them.
 type mentions struct {
-	// wanted reports whether a spelling, as [spellings] writes them, is one that is looked for.
-	wanted func(spelling string) bool
+	set *Set
+	// applies chooses the erasures whose values are wanted.
+	applies func(*schemas.Erasure) bool
+	// recognised counts the values that were met, wanted or not.
+	recognised int
 	// inflated counts what gzip has given for one text. A stranger's request in quarantine could nest streams without end.
 	inflated int
+}
+
+// wanted reports whether a spelling, as [spellings] writes them, is one that is looked for.
+func (m *mentions) wanted(spelling string) bool {
+	for _, salt := range m.set.salts {
+		entries := m.set.values.find(schemas.HashOf(salt, spelling))
+		m.recognised += len(entries)
+		if m.set.anyApplies(entries, m.applies) {
+			return true
+		}
+	}
+	return false
 }
 
 // in reports whether a text mentions a wanted value.
@@ -53,11 +66,9 @@ func (m *mentions) inLayer(text string, depth int) bool {
 		return m.inProse(text)
 	case strings.IndexByte(`{["`, text[0]) >= 0 && strings.Contains(text, `"`):
 		return m.inJSON(text, depth)
-	case m.inBase64(text, depth):
-		return true
 	case isForm(text):
-		return m.inForm(text, depth)
-	case m.inProse(text):
+		return m.inForm(text, depth) || m.inBase64(text, depth)
+	case m.inProse(text) || m.inBase64(text, depth):
 		return true
 	}
 	plain := unescape(text)
@@ -73,18 +84,43 @@ func (m *mentions) is(text string) bool {
 // rest of a text that only began as JSON.
 func (m *mentions) inJSON(text string, depth int) bool {
 	for text != "" {
-		between, rest, _ := strings.Cut(text, `"`)
-		between = strings.Trim(between, "{}[]:, \t\r\n")
-		if len(between) >= shortestValue && m.inLayer(between, depth+1) {
+		start := 0
+		for start < len(text) && kinds[text[start]]&jsonPunctuation != 0 {
+			start++
+		}
+		end := start
+		for end < len(text) && text[end] != '"' {
+			end++
+		}
+		rest := text[min(end+1, len(text)):]
+		for end > start && kinds[text[end-1]]&jsonPunctuation != 0 {
+			end--
+		}
+		quote := closingQuote(rest)
+		if m.inPart(text[start:end], depth+1) || m.inPart(unescapeJSON(rest[:quote]), depth+1) {
 			return true
 		}
-		end := closingQuote(rest)
-		if m.inLayer(unescapeJSON(rest[:end]), depth+1) {
-			return true
-		}
-		text = rest[min(end+1, len(rest)):]
+		text = rest[min(quote+1, len(rest)):]
 	}
 	return false
+}
+
+// inPart is [mentions.inLayer] for a key or a value, which other events are likely to have too.
+func (m *mentions) inPart(text string, depth int) bool {
+	if len(text) < shortestValue {
+		return false
+	}
+	// The depth counts, since a deeper text is taken apart less far.
+	hash := m.set.harmless.hash(text) + uint64(depth)
+	if m.set.harmless.has(hash) {
+		return false
+	}
+	before := m.recognised
+	found := m.inLayer(text, depth)
+	if m.recognised == before && m.inflated < maxInflated {
+		m.set.harmless.add(hash)
+	}
+	return found
 }
 
 func closingQuote(text string) int {
@@ -107,7 +143,7 @@ func isForm(text string) bool {
 func (m *mentions) inForm(text string, depth int) bool {
 	for pair := range strings.SplitSeq(text, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		if m.inLayer(unescapePercent(name), depth+1) || m.inLayer(unescapePercent(strings.ReplaceAll(value, "+", " ")), depth+1) {
+		if m.inPart(unescapePercent(name), depth+1) || m.inPart(unescapePercent(strings.ReplaceAll(value, "+", " ")), depth+1) {
 			return true
 		}
 		// Some senders leave the plus of a phone number, an address or base64 unescaped.
@@ -118,36 +154,18 @@ func (m *mentions) inForm(text string, depth int) bool {
 	return false
 }
 
-var base64ToStandard = strings.NewReplacer("-", "+", "_", "/", "=", "", "\r", "", "\n", "")
-
-// inBase64 reads a text that is all base64, or whose parts between dots are, as a JSON Web Token's.
-func (m *mentions) inBase64(text string, depth int) bool {
-	if len(text) < shortestBase64 || strings.ContainsFunc(text, outsideBase64) {
-		return false
-	}
-	for part := range strings.SplitSeq(text, ".") {
-		decoded, err := base64.RawStdEncoding.DecodeString(base64ToStandard.Replace(part))
-		isText := err == nil && (utf8.Valid(decoded) || bytes.HasPrefix(decoded, []byte("\x1f\x8b")))
-		if isText && m.inLayer(string(decoded), depth+1) {
-			return true
-		}
-	}
-	return false
-}
-
-func outsideBase64(c rune) bool {
-	return c >= utf8.RuneSelf || !inWord(c) && !strings.ContainsRune("/=\r\n", c) || c == '@' || c == '\''
-}
-
 // inProse looks at each word, at each run of words between spaces or markup, and at each phone number.
 func (m *mentions) inProse(text string) bool {
+	if isPlainWord(text) { // as most IDs are, and the caller has looked at the whole
+		return m.inPhones(text)
+	}
 	for chunk := range strings.FieldsFuncSeq(text, endsChunk) {
 		chunk = strings.TrimRight(chunk, ".!?:")
 		if len(chunk) < len(text) && m.is(chunk) {
 			return true
 		}
 		for word := range strings.FieldsFuncSeq(chunk, func(c rune) bool { return !inWord(c) }) {
-			word = strings.TrimLeft(strings.TrimRight(word, ".-'+"), ".'")
+			word = strings.TrimSuffix(strings.TrimLeft(strings.TrimRight(word, ".-'+"), ".'"), "'s")
 			if len(word) < len(chunk) && m.is(word) {
 				return true
 			}
@@ -156,13 +174,49 @@ func (m *mentions) inProse(text string) bool {
 	return m.inPhones(text)
 }
 
-func endsChunk(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(`"<>,;()[]{}`, c) }
+// The kinds of ASCII characters. A character may be of several.
+const (
+	wordCharacter = 1 << iota
+	wordPunctuation
+	chunkEnd
+	jsonPunctuation
+)
+
+var kinds = func() (table [256]uint8) {
+	for kind, characters := range map[uint8]string{
+		wordCharacter:   "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_@",
+		wordPunctuation: "-.+'",
+		chunkEnd:        "\"<>,;()[]{} \t\n\v\f\r",
+		jsonPunctuation: "{}[]:, \t\r\n",
+	} {
+		for _, c := range []byte(characters) {
+			table[c] |= kind
+		}
+	}
+	return table
+}()
+
+func isPlainWord(text string) bool {
+	for i := range len(text) {
+		if kinds[text[i]]&wordCharacter == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func endsChunk(c rune) bool {
+	if c < utf8.RuneSelf {
+		return kinds[c]&chunkEnd != 0
+	}
+	return unicode.IsSpace(c)
+}
 
 // inWord reports whether a character can be part of an ID or an address. Scripts that put no spaces
 // between words come after U+0E00.
 func inWord(c rune) bool {
 	if c < utf8.RuneSelf {
-		return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || isDigit(byte(c)) || strings.IndexByte("_-.+@'", byte(c)) >= 0
+		return kinds[c]&(wordCharacter|wordPunctuation) != 0
 	}
 	return c < 0x0E00 && unicode.IsLetter(c)
 }

@@ -126,21 +126,29 @@ func (m *mentions) inPhones(text string) bool {
 	return false
 }
 
-// mayHoldPhone spares most texts the regular expression: it looks for enough digits with no letter among them.
+// mayHoldPhone spares most texts the regular expression. It looks for enough digits with no letter among them, which
+// begin with 00 or have some other character of a phone number beside or among them.
 func mayHoldPhone(text string) bool {
-	digits := 0
-	for i := 0; i < len(text) && digits < fewestDigits; i++ {
-		if isDigit(text[i]) {
+	digits, marked := 0, false
+	for i := range len(text) {
+		switch c := text[i]; {
+		case isDigit(c):
 			digits++
-		} else if text[i] >= ':' && text[i] <= 'z' {
-			digits = 0
+			marked = marked || digits == 2 && c == '0' && text[i-1] == '0'
+		case c >= ':' && c <= 'z':
+			digits, marked = 0, false
+		default:
+			marked = true
+		}
+		if digits >= fewestDigits && marked {
+			return true
 		}
 	}
-	return digits == fewestDigits && (strings.HasPrefix(text, "00") || strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' }))
+	return false
 }
 
 func continuesWord(rest string) bool {
-	return rest[0] < 0x80 && inWord(rune(rest[0])) && strings.IndexByte(".'-x", rest[0]) < 0 // x begins an extension
+	return rest[0] < 0x80 && inWord(rune(rest[0])) && strings.IndexByte(".'-x@", rest[0]) < 0 // x begins an extension, and @ a SIP host
 }
 
 // amongNumbers finds a phone number that other numbers follow or precede in a sentence.

@@ -6,7 +6,9 @@ package erasure
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 	"unsafe"
@@ -29,6 +31,8 @@ type Set struct {
 	// salts has one salt, unless an installation's first two erasures ran at once.
 	salts          []string
 	events, values index
+	// harmless belongs to values, and is shared with it.
+	harmless *harmlessTexts
 	// left has the erasures in the indexes that [Set.Only] has left out.
 	left map[*schemas.Erasure]bool
 	// latest spares newer events the search for values.
@@ -54,9 +58,23 @@ func (x index) with(hashes []byte, erasure *schemas.Erasure) index {
 	return x
 }
 
+// find returns the entries with a hash. It searches by the first eight bytes, which compare as one number.
+func (x index) find(hash schemas.Hash) index {
+	prefix := binary.BigEndian.Uint64(hash[:])
+	first := sort.Search(len(x), func(i int) bool { return binary.BigEndian.Uint64(x[i].hash[:]) >= prefix })
+	for first < len(x) && bytes.Compare(x[first].hash[:], hash[:]) < 0 {
+		first++
+	}
+	end := first
+	for end < len(x) && x[end].hash == hash {
+		end++
+	}
+	return x[first:end]
+}
+
 // NewSet returns nil for no erasures.
 func NewSet(erasures ...*schemas.Erasure) *Set {
-	s := &Set{erasures: erasures}
+	s := &Set{erasures: erasures, harmless: newHarmlessTexts()}
 	for _, e := range erasures {
 		s.events, s.values = s.events.with(e.Events, e), s.values.with(e.Values, e)
 		if !slices.Contains(s.salts, e.Salt) {
@@ -73,7 +91,7 @@ func (s *Set) Only(keep func(*schemas.Erasure) bool) *Set {
 	if s == nil {
 		return nil
 	}
-	part := &Set{salts: s.salts, events: s.events, values: s.values, left: map[*schemas.Erasure]bool{}}
+	part := &Set{salts: s.salts, events: s.events, values: s.values, harmless: s.harmless, left: map[*schemas.Erasure]bool{}}
 	for e := range s.left {
 		part.left[e] = true
 	}
@@ -118,16 +136,11 @@ func (s *Set) Latest() time.Time {
 }
 
 func (s *Set) finds(x index, hash schemas.Hash, applies func(*schemas.Erasure) bool) bool {
-	first, _ := slices.BinarySearchFunc(x, indexEntry{hash: hash}, compareEntries)
-	for _, entry := range x[first:] {
-		if entry.hash != hash {
-			break
-		}
-		if !s.left[entry.erasure] && applies(entry.erasure) {
-			return true
-		}
-	}
-	return false
+	return s.anyApplies(x.find(hash), applies)
+}
+
+func (s *Set) anyApplies(entries index, applies func(*schemas.Erasure) bool) bool {
+	return slices.ContainsFunc(entries, func(entry indexEntry) bool { return !s.left[entry.erasure] && applies(entry.erasure) })
 }
 
 // EventHash names an event in [schemas.Erasure.Events].
@@ -200,9 +213,7 @@ func (s *Set) search(e *schemas.Event, at time.Time) *mentions {
 		ofSource := len(erasure.Sources) == 0 || slices.Contains(erasure.Sources, source) || slices.Contains(erasure.Sources, firstSource)
 		return ofSource && (erasure.Tenant == "" || erasure.Tenant == tenant) && !at.After(erasure.At)
 	}
-	return &mentions{wanted: func(spelling string) bool {
-		return slices.ContainsFunc(s.salts, func(salt string) bool { return s.finds(s.values, schemas.HashOf(salt, spelling), applies) })
-	}}
+	return &mentions{set: s, applies: applies}
 }
 
 // Mentions reports whether any of some texts about an event, such as a handler's answer, mentions an erased value.
