@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/harness"
 	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/schemas"
@@ -109,5 +110,51 @@ func TestAnEventIsFoundWhereOnlyALetterAStateOrTheQuarantineHasIt(t *testing.T) 
 	}
 	if letter, err := schemas.ParseDeadLetter(latest); err != nil || len(latest.Value) > 0 || !letter.Erased || letter.Status != schemas.DeadLetterDiscarded {
 		t.Errorf("the letter is %+v: %v", letter, err)
+	}
+}
+
+func TestAnEventThatArrivesWhileTheSearchBeginsIsListed(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := t.Context(), harness.Cluster(t, harness.Kafka(t))
+	// It is stamped after the search began, and is in the topic when the search gets there.
+	event := schemas.Event{Source: "shops", ID: "evt_1", ReceivedAt: time.Now().Add(time.Minute), Payload: []byte(`["cus_planted"]`)}
+	must(t, cluster.Write(ctx, event.Record(cluster.Topics.Events())))
+	inst := &operations.Installation{Cluster: cluster}
+	plan, err := Prepare(ctx, inst, nil, Request{Values: []string{"cus_planted"}})
+	must(t, err)
+	_, err = plan.Run(ctx, "jo", false)
+	must(t, err)
+	erased, err := inst.Erased(ctx)
+	must(t, err)
+	event.Payload = nil // a row of ClickHouse is judged without it
+	if !erased.Has(&event) || erased.Latest().After(time.Now()) {
+		t.Errorf("the erasure of %s has the events %v", erased.Latest(), plan.Events())
+	}
+}
+
+func TestASearchOnSeveralCoresKeepsEveryMatchInOrder(t *testing.T) {
+	t.Parallel()
+	const events = 3000
+	hash := erasure.EventHash("shops", "", "listed")
+	records := func(yield func(*kgo.Record, error) bool) {
+		for i := range events {
+			event := schemas.Event{Source: "shops", ID: []string{"listed", "other"}[i%2], ReceivedAt: time.Now(), Payload: make([]byte, 1000)}
+			record := event.Record("events")
+			record.Offset = int64(i)
+			if !yield(record, nil) {
+				return
+			}
+		}
+	}
+	var next int64
+	for match, err := range erasedEvents(records, erasure.NewSet(&schemas.Erasure{Events: hash[:]})) {
+		must(t, err)
+		if match.record.Offset != next {
+			t.Fatalf("got offset %d, want %d", match.record.Offset, next)
+		}
+		next += 2
+	}
+	if next != events {
+		t.Errorf("the matches end before offset %d", next)
 	}
 }

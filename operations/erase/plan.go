@@ -111,6 +111,9 @@ func Prepare(ctx context.Context, inst *operations.Installation, db *clickhouse.
 	// The same request has the same ID, so that a repeat continues the first run's receipt.
 	record.ID = "er_" + schemas.HashOf(string(record.Values), inst.Sources.First(request.Source), request.Tenant).String()[:20]
 	p := &Plan{inst: inst, db: db, record: record, values: len(request.Values), earlier: withID(known, record.ID)}
+	// The erasure's time is set only when it runs. The search must take the events that arrive until then, since
+	// it never reads them again.
+	record.At = record.At.AddDate(1, 0, 0)
 	p.set = erasure.NewSet(append(slices.Clone(p.earlier.All()), &record)...)
 	return p, p.search(ctx)
 }

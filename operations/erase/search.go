@@ -147,17 +147,11 @@ func (p *Plan) searchEvents(ctx context.Context) error {
 	}
 	from := make([]int64, len(ends))
 	copy(from, p.eventsEnd)
-	for record, err := range p.inst.Cluster.ScanRange(ctx, topic, from, ends) {
+	for match, err := range erasedEvents(p.inst.Cluster.ScanRange(ctx, topic, from, ends), p.set) {
 		if err != nil {
 			return err
 		}
-		event, err := schemas.ParseEvent(record) // a record that another program wrote gives an event too
-		if errors.Is(err, schemas.ErrNewerFormat) {
-			return err
-		}
-		if !p.set.Has(&event) {
-			continue
-		}
+		record, event := match.record, match.event
 		p.copies[topic].inLog(record)
 		key, err := p.add(&event)
 		if err != nil {
