@@ -1,0 +1,4 @@
+sources:
+  billing:
+    provider: stripe
+    secrets: [whsec_practice]
