@@ -38,3 +38,7 @@ ALTER TABLE sink_gaps {{.OnCluster}} MODIFY TTL toDate(at) + {{.RollupDays}} + 1
 ALTER TABLE reconcile_runs {{.OnCluster}} MODIFY TTL toDate(started_at) + {{.RollupDays}} + 1;
 
 ALTER TABLE status_samples {{.OnCluster}} MODIFY TTL toDate(at) + {{.RollupDays}} + 1;
+
+ALTER TABLE shape_state {{.OnCluster}} MODIFY TTL toDate(last_seen) + {{.RollupDays}} + 1;
+
+ALTER TABLE shape_change_versions {{.OnCluster}} MODIFY TTL toDate(first_at) + {{.RollupDays}} + 1;

@@ -20,6 +20,7 @@ var (
 	toDeadLetters = link{page: "dead-letters"}
 	toQuarantine  = link{page: "quarantine"}
 	toReconciles  = link{page: "reconciles"}
+	toShapes      = link{page: "shapes"}
 	toActivity    = link{page: "activity"}
 	toEvents      = link{page: "events"}
 	toRejected    = link{page: "events", outcome: "rejected"}
@@ -40,7 +41,7 @@ func (l link) fragment(about Subject, since time.Time) string {
 		}
 	case toWaiting.page, toDeadLetters.page:
 		filters.Set("processor", about.Processor)
-	case toQuarantine.page:
+	case toQuarantine.page, toShapes.page:
 		filters.Set("source", about.Source)
 	}
 	maps.DeleteFunc(filters, func(_ string, values []string) bool { return values[0] == "" })

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/schemas"
+	"github.com/hookline/hookline/sinks/analytics"
 )
 
 // settings is what the role takes from one version of the config.
@@ -21,6 +22,7 @@ type settings struct {
 	// deadlines has each configured source, with how long its provider waits for an answer.
 	deadlines  map[string]time.Duration
 	processors StatusReader
+	fieldUses  analytics.FieldUses
 	// replaced is closed when a reload has brought newer settings.
 	replaced chan struct{}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/providers"
 	"github.com/hookline/hookline/providers/api"
+	"github.com/hookline/hookline/sinks/analytics"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
@@ -43,7 +44,12 @@ func readSettings(env role.Env, openStatus func(role.Env) StatusReader) (*settin
 	for name, source := range sources {
 		deadlines[name] = source.Deadline
 	}
+	fieldUses, err := analytics.ReadFieldUses(env.File)
+	if err != nil {
+		return nil, err
+	}
 	s := newSettings(cfg.Alerts, deadlines, openStatus(env))
+	s.fieldUses = fieldUses
 	s.Reconciled, s.SourceNames = api.Reconciled(env.File), env.SourceNames
 	return s, nil
 }

@@ -86,6 +86,7 @@ var builtIn = []rule{
 	{name: "source_silent", link: toEvents, check: sourceSilent, readsClickHouse: true, causes: []string{"ingress_4xx", "signatures_refused"},
 		Tuning: Tuning{For: new(time.Minute), Window: 30 * time.Minute, MinVolume: 30}},
 	{name: "events_recovered", link: toRecovered, check: eventsRecovered, readsClickHouse: true, Tuning: Tuning{Severity: Warning, Window: time.Hour, MinVolume: 3}},
+	{name: "shape_changed", link: toShapes, check: shapeChanged, readsClickHouse: true, Tuning: Tuning{Severity: Warning, Window: 24 * time.Hour}},
 	// The age outlasts an hour's wait for GitHub's rate limit.
 	{name: "reconciler_failing", link: toReconciles, check: perCursor(reconcilerFailing), Tuning: Tuning{For: new(time.Minute), MinFailures: 3, Age: 90 * time.Minute}},
 	{name: "provider_window_closed", link: toReconciles, check: perCursor(providerWindowClosed), Tuning: Tuning{Window: 24 * time.Hour}},

@@ -58,7 +58,7 @@ var analystObjects = []string{
 	"source_summary", "source_type_summary", "processor_summary", "processor_source_summary", "processor_type_summary",
 	"source_summary_last_day", "source_type_summary_last_day",
 	"processor_summary_last_day", "processor_source_summary_last_day", "processor_type_summary_last_day",
-	"declared_fills",
+	"declared_fills", "shapes", "shape_changes", "shape_state", "shape_change_versions",
 }
 
 // AnalystStatements returns what an administrator runs to make [AnalystRole].

@@ -115,6 +115,9 @@ func (w *writer) store(ctx context.Context, b *batch) error {
 	}
 	w.metrics.rows.WithLabelValues(w.name).Add(float64(count))
 	w.metrics.inserts.WithLabelValues(w.name).Observe(time.Since(began).Seconds())
+	if err := w.learnShapes(ctx, b); err != nil {
+		return err
+	}
 	return w.step("reported")
 }
 

@@ -22,6 +22,7 @@ type rows struct {
 	sources  *selection
 	// declared has the same events' rows for the declared tables.
 	declared []declaredRows
+	shapes   shapeCandidates
 	erased   *erasure.Set
 
 	columnPool columnPool

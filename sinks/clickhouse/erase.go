@@ -123,10 +123,10 @@ func (db *DB) Erase(ctx context.Context, set *erasure.Set) (map[string]int, erro
 			return changed, err
 		}
 		if rows > 0 {
-			changed[t.name] = rows
+			changed[t.name] += rows
 		}
 	}
-	return changed, nil
+	return changed, db.eraseShapeFields(ctx, set, changed)
 }
 
 // newIDs are the pseudonyms of a row's IDs. One is empty if the ID stays.

@@ -1,6 +1,9 @@
 package clickhouse
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // erasable says what an erasure must search and clear in one table. Its fields are SQL.
 type erasable struct {
@@ -48,5 +51,5 @@ func (db *DB) erasables(ctx context.Context) ([]erasable, error) {
 		remarks: []string{"detail", "arrayStringConcat(event_ids, ' ')"}, clearRemarks: "detail = '[erased]', event_ids = []",
 	}, {
 		name: "reconcile_runs", at: "started_at", tenant: "tenant", remarks: []string{"error"}, clearRemarks: clearError,
-	}}, storages...), err
+	}}, slices.Concat(shapeErasables, storages)...), err
 }

@@ -170,6 +170,7 @@ func addEvent(batch *rows, record *kgo.Record) error {
 		return err
 	}
 	batch.addDeclared(&e, record.Offset, payload, kept)
+	batch.shapes.add(&e, record, kept)
 	return damaged(fault)
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/internal/retry"
+	"github.com/hookline/hookline/sinks/clickhouse/shapes"
 )
 
 const (
@@ -36,6 +37,8 @@ type writer struct {
 	window              window
 	holdState
 	declaredState
+	// shapes is nil until a batch has an event to learn from.
+	shapes *shapes.Tracker
 	// released is set if the latest batch was of held rows.
 	released bool
 }
@@ -161,6 +164,12 @@ func (w *writer) write(ctx context.Context, b *batch) error {
 	if !next.empty() || !w.last.empty() {
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
+		// A quiet writer saves all. It does so while its last claim is open, so that an erasure waits for it.
+		if next.empty() {
+			if err := w.saveShapes(ctx, true); err != nil {
+				return err
+			}
+		}
 		if err := w.claim(ctx, next); err != nil {
 			return err
 		}

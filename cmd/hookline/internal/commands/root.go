@@ -60,6 +60,7 @@ func newRoot() *cobra.Command {
 		a.sqlCommand(),
 		a.statusCommand(),
 		a.eventsCommand(),
+		a.shapesCommand(),
 		a.listenCommand(),
 		a.doctorCommand(),
 		a.checkCommand(),
