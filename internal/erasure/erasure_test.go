@@ -74,6 +74,9 @@ func TestAValueIsFoundWholeAndInAnyEncoding(t *testing.T) {
 			},
 			lacks: []string{`{"p":"+14155550124"}`, `{"p":"+141555501234"}`, `{"p":"+44 415 555 0123"}`, `{"id":"ab4155550123"}`, `{"n":41555.50123}`},
 		},
+		"\u202a+1 415 555 0123\u202c": {
+			has: []string{`{"p":"+14155550123"}`},
+		},
 		"(415) 555-0123":  {has: []string{`{"p":"+14155550123"}`, `{"p":"14155550123"}`, `{"p":"4155550123"}`}},
 		"+14155550123":    {has: []string{`{"p":"(415) 555-0123"}`, `{"p":"+1 415 555 0123"}`}},
 		"4155550123":      {has: []string{`{"p":"+14155550123"}`, `{"p":"415-555-0123"}`}, lacks: []string{`{"id":14155550123}`}},
@@ -136,6 +139,20 @@ func TestValuesThatWouldEraseEverybodyAreRefused(t *testing.T) {
 		if _, err := HashValues("salt", values); !errors.Is(err, ErrBadValues) {
 			t.Errorf("%.40q: got %v", values, err)
 		}
+	}
+}
+
+func TestAHeadingOrARowOfATableIsRefused(t *testing.T) {
+	for _, value := range []string{
+		"email", "Email Address", "customer_id", "phoneNumber", `"jo@example.com"`, "cus_1,jo@example.com", "cus_1;jo@example.com", "cus_1\tjo@example.com",
+		"Jo <jo@example.com>", "'+14155550123", "7.01235E+18",
+	} {
+		if _, err := HashValues("salt", []string{value}); !errors.Is(err, ErrBadValues) {
+			t.Errorf("%q: got %v", value, err)
+		}
+	}
+	if _, err := HashValues("salt", []string{"user_1", "email@example.com", "o'neill@example.com", "octocat"}); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hookline/hookline/internal/redact"
 	"github.com/hookline/hookline/schemas"
@@ -26,6 +28,14 @@ var ErrBadValues = errors.New("cannot erase")
 // everywhere are words that stand in events of any customer.
 var everywhere = []string{"true", "false", "null", redact.Mark, Mark}
 
+var (
+	// heading matches the name of a column. It is a key in everybody's events too, so it would erase them all.
+	heading = regexp.MustCompile(`(?i)^(?:(?:e-?mail|address|(?:tele)?phone|mobile|number|customer|user|account|contact|name|id|value)(?:e?s)?[ _.-]?)+$`)
+	// notOneValue matches a row of a table, a value in quotes or brackets, and a number that a spreadsheet has
+	// rounded. Each would match nothing, and get a receipt all the same.
+	notOneValue = regexp.MustCompile(`[",;<>\t\r\n]|^['‘“]|^\d\.\d+[eE]\+\d+$`)
+)
+
 // HashValues returns the sorted hashes of every spelling of the values. No error quotes a value.
 func HashValues(salt string, values []string) ([]schemas.Hash, error) {
 	if len(values) == 0 || len(values) > MaxValues {
@@ -33,12 +43,15 @@ func HashValues(salt string, values []string) ([]schemas.Hash, error) {
 	}
 	var hashes []schemas.Hash
 	for i, value := range values {
-		value = strings.TrimSpace(value)
+		value = strings.TrimFunc(value, isInvisible)
 		if len(value) < shortestValue || len(value) > longestValue {
 			return nil, fmt.Errorf("%w value %d: it has %d bytes, and must have from %d to %d", ErrBadValues, i+1, len(value), shortestValue, longestValue)
 		}
-		if slices.Contains(everywhere, value) {
-			return nil, fmt.Errorf("%w value %d: it is a word that anybody's events may hold", ErrBadValues, i+1)
+		if slices.Contains(everywhere, value) || heading.MatchString(value) {
+			return nil, fmt.Errorf("%w value %d: it is a column's heading, or another word that anybody's events may hold", ErrBadValues, i+1)
+		}
+		if notOneValue.MatchString(value) {
+			return nil, fmt.Errorf("%w value %d: give one ID, address or number by itself, with all its digits and no quotes, <>, commas, semicolons or tabs", ErrBadValues, i+1)
 		}
 		for _, spelling := range spellings(value) {
 			hashes = append(hashes, schemas.HashOf(salt, spelling))
@@ -47,6 +60,9 @@ func HashValues(salt string, values []string) ([]schemas.Hash, error) {
 	slices.SortFunc(hashes, func(a, b schemas.Hash) int { return bytes.Compare(a[:], b[:]) })
 	return slices.Compact(hashes), nil
 }
+
+// isInvisible is true of a space, and of the marks that an address book puts around a phone number that is copied from it.
+func isInvisible(c rune) bool { return unicode.IsSpace(c) || unicode.Is(unicode.Cf, c) }
 
 // spellings lists what [mentions] may find in a text that has the value.
 func spellings(value string) []string { return append(phoneSpellings(value), canonical(value)) }
