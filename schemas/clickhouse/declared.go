@@ -27,6 +27,8 @@ type DeclaredColumn struct {
 	Type, Comment string
 	// Earlier names the stored columns that hold the same field under earlier types.
 	Earlier []string
+	// DecimalLimit is the least number that is too large for a decimal, and empty for any other type.
+	DecimalLimit string
 	// Retired is set if the config no longer has the column.
 	Retired bool
 }

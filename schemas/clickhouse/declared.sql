@@ -3,6 +3,8 @@
 --
 -- A table of objects keeps every state and not only the latest. Between equal versions the later arrival wins, and
 -- a late copy of the earlier event can be told from a new event only while the earlier one has its row.
+--
+-- The views look for IDs with a window and for parts of objects. Most tables have neither, and the indexes spare them the search.
 
 {{define "storage"}}
 CREATE TABLE IF NOT EXISTS {{.Storage}} {{.OnCluster}} (
@@ -32,7 +34,11 @@ CREATE TABLE IF NOT EXISTS {{.Storage}} {{.OnCluster}} (
         COMMENT 'The highest holds: a copy with a payload, then one that is no replay, then the earliest'
     {{- range .Columns}}{{if not .Retired}},
     {{.Stored}} {{.Type}} COMMENT {{quote .Comment}}
-    {{- end}}{{end}}
+    {{- end}}{{end}},
+    INDEX by_window id_window_ms TYPE minmax GRANULARITY 1
+    {{- if .Objects}},
+    INDEX by_part part_of TYPE minmax GRANULARITY 1
+    {{- end}}
 ) ENGINE = {{.Replicated}}ReplacingMergeTree(precedence)
 ORDER BY ({{if .Objects}}object_id, object_kind, {{end}}event_id, first_source, tenant, copy_at)
 SETTINGS {{if .Replicas}}replicated_deduplication_window = 0{{else}}non_replicated_deduplication_window = 0,
@@ -60,10 +66,15 @@ WHERE database = currentDatabase() AND name IN ('{{.Name}}', '{{.Storage}}') AND
 {{end}}
 
 -- Where a row's payload expired before its column's type was changed, the value is converted from the earlier type.
+-- ClickHouse's cast to a decimal drops digits after the point and ignores the precision, so both are checked.
 
 {{define "value"}}
 {{- if .Earlier}}coalesce(r.{{.Stored}}
-    {{- range .Earlier}}, if(has(r.misfits, {{quote $.Name}}), NULL, accurateCastOrNull(toString(r.{{.}}), {{quote $.Type}})){{end}})
+    {{- range .Earlier}}
+    {{- $cast := printf "accurateCastOrNull(toString(r.%s), %s)" . (quote $.Type)}}
+    {{- $exact := printf "toDecimal256OrNull(toString(r.%s), 38)" .}}, if(has(r.misfits, {{quote $.Name}})
+        {{- if $.DecimalLimit}} OR {{$exact}} IS NULL OR {{$exact}} != {{$cast}} OR abs({{$exact}}) >= toDecimal256('{{$.DecimalLimit}}', 0){{end}}, NULL, {{$cast}})
+    {{- end}})
 {{- else}}r.{{.Stored}}{{end}}
 {{- end}}
 

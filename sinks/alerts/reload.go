@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookline/hookline/schemas"
 	"github.com/hookline/hookline/sinks/analytics"
+	"github.com/hookline/hookline/sinks/clickhouse/declared"
 )
 
 // settings is what the role takes from one version of the config.
@@ -14,6 +15,8 @@ type settings struct {
 	Reconciled []string
 	// SourceNames leads to the cursor of a source that was renamed.
 	SourceNames schemas.SourceNames
+	// Tables is clickhouse.tables.
+	Tables declared.Section
 
 	every      time.Duration
 	rules      []rule

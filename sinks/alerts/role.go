@@ -51,6 +51,7 @@ func readSettings(env role.Env, openStatus func(role.Env) StatusReader) (*settin
 	s := newSettings(cfg.Alerts, deadlines, openStatus(env))
 	s.fieldUses = fieldUses
 	s.Reconciled, s.SourceNames = api.Reconciled(env.File), env.SourceNames
+	s.Tables = cfg.ClickHouse.Tables
 	return s, nil
 }
 

@@ -91,6 +91,8 @@ var builtIn = []rule{
 	{name: "reconciler_failing", link: toReconciles, check: perCursor(reconcilerFailing), Tuning: Tuning{For: new(time.Minute), MinFailures: 3, Age: 90 * time.Minute}},
 	{name: "provider_window_closed", link: toReconciles, check: perCursor(providerWindowClosed), Tuning: Tuning{Window: 24 * time.Hour}},
 	{name: "subscription_deleted", link: toReconciles, check: perCursor(subscriptionDeleted)},
+	// In a rolling deploy, the alerts can have a new table some minutes before the sink does.
+	{name: "table_missing", check: tableMissing, readsClickHouse: true, Tuning: Tuning{Severity: Warning, For: new(health.DeployTime)}},
 	{name: "analytics_missing", check: analyticsMissing, Tuning: Tuning{For: new(30 * time.Second), Age: 5 * time.Minute}},
 	{name: "analytics_gap", check: analyticsGap, readsClickHouse: true, Tuning: Tuning{Severity: Warning, Window: time.Hour}},
 	{name: ruleKafkaDown, Tuning: Tuning{For: new(30 * time.Second)}},

@@ -67,6 +67,23 @@ func (db *DB) inspect(ctx context.Context, table *declared.Table) (stored stored
 	return stored, err
 }
 
+// DeclaredFault says what ClickHouse lacks of a table and what to do, or returns "" if it has the table as declared.
+func (db *DB) DeclaredFault(ctx context.Context, table *declared.Table) (string, error) {
+	const remedy = ": run `hookline migrate`, which makes it or says why it cannot"
+	stored, err := db.inspect(ctx, table)
+	switch {
+	case errors.Is(err, errNameTaken):
+		return err.Error(), nil
+	case err != nil:
+		return "", fmt.Errorf("look up the table %s: %w", table.Name, err)
+	case stored.storageID == "" || stored.viewComment == "":
+		return "it does not exist" + remedy, nil
+	case !stored.current:
+		return "a column is missing or reads another field" + remedy, nil
+	}
+	return "", nil
+}
+
 // declaredColumns lists the typed columns of a storage, oldest first.
 func (db *DB) declaredColumns(ctx context.Context, storage string) ([]declared.Column, error) {
 	var found []struct {

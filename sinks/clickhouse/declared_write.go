@@ -74,6 +74,24 @@ func (w *writer) awaitUnmade(ctx context.Context) error {
 	return nil
 }
 
+// awaitDropped returns [errTableMade] once a storage that the writer knows is gone. Another process may have made an
+// empty one in its place, so no insert need fail, and only a new writer fills that.
+func (w *writer) awaitDropped(ctx context.Context) error {
+	var ids []string
+	for _, encoder := range w.encoders {
+		ids = append(ids, encoder.StorageID)
+	}
+	for len(ids) > 0 && retry.Sleep(ctx, w.describeEvery) {
+		var allExist bool
+		err := w.db.QueryRow(ctx, "SELECT toBool(hasAll(groupArray(toString(uuid)), ?)) FROM system.tables WHERE database = currentDatabase()", ids).Scan(&allExist)
+		// The next batch reports a ClickHouse that is down.
+		if err == nil && !allExist {
+			return errTableMade
+		}
+	}
+	return nil
+}
+
 // definitionsAt is the [batchPlan.Definitions] of the claim with that number, which follows the last.
 func (w *writer) definitionsAt(number uint64) map[string]uint64 {
 	since := map[string]uint64{}

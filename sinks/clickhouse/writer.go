@@ -70,6 +70,7 @@ func (w *writer) run(ctx context.Context) (err error) {
 		return nil
 	})
 	group.Go(func() error { return w.awaitUnmade(ctx) })
+	group.Go(func() error { return w.awaitDropped(ctx) })
 	group.Go(func() error {
 		defer close(batches)
 		return w.read(ctx, reader, batches)

@@ -35,6 +35,8 @@ type Encoder struct {
 	*Table
 	// Definition changes whenever rows that are stored already may lack something.
 	Definition string
+	// StorageID tells the storage from an earlier or a later one of its name.
+	StorageID string
 
 	columns []Column
 	retired []Retired
@@ -44,10 +46,9 @@ type Encoder struct {
 	retiredUntil time.Time
 }
 
-// Encoder prepares to write the given columns, which are those of t that its storage has. storageID tells the
-// storage from an earlier one of its name.
+// Encoder prepares to write the given columns, which are those of t that its storage has.
 func (t *Table) Encoder(storageID string, columns []Column, retired []Retired) *Encoder {
-	e := &Encoder{Table: t, columns: columns, retired: retired}
+	e := &Encoder{Table: t, StorageID: storageID, columns: columns, retired: retired}
 	definition := []string{storageID, t.Storage(), t.selection()}
 	// Validate and ParseColumn have checked the fields.
 	for _, column := range columns {

@@ -171,7 +171,10 @@ func (t *Table) Schema(layout tables.Layout, retired []Column) tables.Declared {
 		}
 	}
 	for i, column := range shown {
-		one := tables.DeclaredColumn{Name: column.Name, Stored: column.StoredName(), Type: column.kind.sql, Comment: column.Comment(), Retired: i >= len(t.Columns)}
+		one := tables.DeclaredColumn{
+			Name: column.Name, Stored: column.StoredName(), Type: column.kind.sql, DecimalLimit: column.kind.decimalLimit,
+			Comment: column.Comment(), Retired: i >= len(t.Columns),
+		}
 		for _, old := range slices.Backward(retired) {
 			isRetyped := old.Name == column.Name && old.Field == column.Field && old.StoredName() != one.Stored
 			if isRetyped && !old.kind.isArray() && !column.kind.isArray() && column.kind.name != "JSON" {
@@ -183,8 +186,12 @@ func (t *Table) Schema(layout tables.Layout, retired []Column) tables.Declared {
 	return schema
 }
 
-// selection changes whenever the table may take events that it did not take before. A new source needs no such
-// change, because a sink whose config lacks it holds its events.
+// selection changes whenever the table may take events that it did not take before. A source can come
+// to be taken with no change to the table: by a new name, a new provider, or its return to the config.
 func (t *Table) selection() string {
-	return fmt.Sprintf("%q %q %q", t.cfg.provider(), t.cfg.Sources, t.Types)
+	current := map[string]bool{}
+	for _, one := range t.sources {
+		current[one.current] = true
+	}
+	return fmt.Sprintf("%q %q", slices.Sorted(maps.Keys(current)), t.Types)
 }

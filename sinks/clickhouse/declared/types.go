@@ -24,6 +24,8 @@ type Value = any
 type columnType struct {
 	// name is the type's one spelling in the config, and sql is ClickHouse's.
 	name, sql string
+	// decimalLimit is the least number that is too large for a decimal.
+	decimalLimit string
 	// empty stands for no value.
 	empty Value
 	// convert takes a value that is not null, and reports whether it fits. One that does not is still converted, to empty.
@@ -110,14 +112,16 @@ func parseDecimal(argument string) (columnType, error) {
 		return columnType{}, fmt.Errorf(`give up to %d digits, and how many of them follow the point, in quotes, as in "Decimal(18, 2)"`, maxPrecision)
 	}
 	name, limit := fmt.Sprintf("Decimal(%d, %d)", precision, scale), decimal.New(1, int32(precision-scale))
-	return nullable(name, name, func(value gjson.Result) (Value, bool) {
+	kind := nullable(name, name, func(value gjson.Result) (Value, bool) {
 		// An amount is never rounded, because sums would then be wrong with no sign of it.
 		number, ok := exactNumber(value)
 		if !ok || !number.Truncate(int32(scale)).Equal(number) || number.Abs().Cmp(limit) >= 0 {
 			return nil, false
 		}
 		return number, true
-	}), nil
+	})
+	kind.decimalLimit = limit.String()
+	return kind, nil
 }
 
 func parseDateTime64(argument string) (columnType, error) {
