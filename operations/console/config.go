@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/operations/sso"
+	"github.com/hookline/hookline/sinks/analytics"
 )
 
 // Config is the admin section.
@@ -28,6 +29,9 @@ type Config struct {
 	provider *sso.Client
 	// linkCode and madeUpToken are set by [Config.OfferLink].
 	linkCode, madeUpToken setting.Secret
+
+	// fieldUses comes from the rest of the file, and says what a change of shape affects.
+	fieldUses analytics.FieldUses
 }
 
 // Token is a named token.

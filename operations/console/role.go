@@ -10,6 +10,7 @@ import (
 	"github.com/hookline/hookline/processors/spec"
 	"github.com/hookline/hookline/providers"
 	"github.com/hookline/hookline/providers/api"
+	"github.com/hookline/hookline/sinks/analytics"
 	"github.com/hookline/hookline/sinks/clickhouse"
 )
 
@@ -64,6 +65,10 @@ func readConfig(config role.Config) (Config, Pipeline, error) {
 		return Config{}, Pipeline{}, err
 	}
 	privacy, err := providers.ReadPrivacy(config.File)
+	if err != nil {
+		return Config{}, Pipeline{}, err
+	}
+	cfg.Admin.fieldUses, err = analytics.ReadFieldUses(config.File)
 	if err != nil {
 		return Config{}, Pipeline{}, err
 	}

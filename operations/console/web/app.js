@@ -18,7 +18,7 @@ function switchTheme() {
 const sections = [
   ['', 'Overview', 'overview', 'o'], ['events', 'Events', 'events', 'e'], ['waiting', 'Waiting', 'waiting', 'w'],
   ['dead-letters', 'Dead letters', 'letters', 'd'], ['quarantine', 'Quarantine', 'quarantine', 'q'], ['tenants', 'Tenants', 'tenants', 't'],
-  ['reconciles', 'Reconciles', 'reconcile', 'r'], ['erasures', 'Erasures', 'erase', 'x'], ['activity', 'Activity', 'activity', 'a'],
+  ['shapes', 'Shapes', 'shapes', 'h'], ['reconciles', 'Reconciles', 'reconcile', 'r'], ['erasures', 'Erasures', 'erase', 'x'], ['activity', 'Activity', 'activity', 'a'],
 ];
 
 function showConsole() {
