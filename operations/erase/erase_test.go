@@ -158,3 +158,29 @@ func TestASearchOnSeveralCoresKeepsEveryMatchInOrder(t *testing.T) {
 		t.Errorf("the matches end before offset %d", next)
 	}
 }
+
+func TestARepeatDoesNotPromiseToFinishWhatAnEarlierRunDropped(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := t.Context(), harness.Cluster(t, harness.Kafka(t))
+	must(t, cluster.Migrate(ctx, []string{"removed"}))
+	wait := func(serial int64, id string) {
+		event := schemas.Event{Source: "shops", ID: id, ReceivedAt: time.Now(), Payload: []byte(`["cus_planted"]`)}
+		must(t, cluster.Write(ctx, &kgo.Record{Topic: cluster.Topics.State("removed"), Key: schemas.SerialKey(schemas.StateEvent, serial), Value: event.Encode()}))
+	}
+	run := func(drop bool) Receipt {
+		plan, err := Prepare(ctx, &operations.Installation{Cluster: cluster}, nil, Request{Values: []string{"cus_planted"}})
+		must(t, err)
+		receipt, err := plan.Run(ctx, "jo", drop)
+		must(t, err)
+		return receipt
+	}
+	wait(1, "evt_1")
+	run(true)
+	if repeat := run(false); !repeat.Drop {
+		t.Errorf("the repeat's receipt is %+v", repeat)
+	}
+	wait(2, "evt_later")
+	if repeat := run(false); repeat.Drop || !strings.Contains(strings.Join(repeat.Notes, " "), "chose to drop 1 of") {
+		t.Errorf("with a later event, the receipt is %+v", repeat)
+	}
+}

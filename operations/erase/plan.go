@@ -158,6 +158,23 @@ func (p *Plan) Unfinished() []UnfinishedEvent {
 	return events
 }
 
+// EarlierDrop counts the waiting and unread events that an earlier run has chosen to drop, which no run can undo.
+// all is set if there was such a run, and it has left no event to finish.
+func (p *Plan) EarlierDrop() (dropped int, all bool) {
+	dropping := p.earlier.Only(func(e *schemas.Erasure) bool { return e.Drop })
+	all = dropping != nil
+	for key, event := range p.unfinished {
+		switch {
+		case event.State == stateDead:
+		case dropping.ListsHash(key.event):
+			dropped++
+		default:
+			all = false
+		}
+	}
+	return dropped, all
+}
+
 // Quarantined counts the refused requests that mention a value.
 func (p *Plan) Quarantined() int { return p.quarantined }
 

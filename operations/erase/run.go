@@ -76,7 +76,11 @@ func (p *Plan) begin(ctx context.Context, receipt *Receipt, by string, drop bool
 	if err := p.writeRecords(ctx, false); err != nil {
 		return err
 	}
-	receipt.Drop, receipt.Events = p.record.Drop, 0
+	dropped, allDropped := p.EarlierDrop()
+	receipt.Drop, receipt.Events = p.record.Drop || allDropped, 0
+	if dropped > 0 && !receipt.Drop {
+		receipt.Notes = append(receipt.Notes, fmt.Sprintf("An earlier run chose to drop %d of the unfinished events, and that choice stands.", dropped))
+	}
 	for _, record := range p.set.All() {
 		receipt.Events += record.NewEvents
 	}

@@ -73,13 +73,14 @@ func (a *app) erase(cmd *cobra.Command, inst *operations.Installation, f *eraseF
 	}
 	out, drop := cmd.OutOrStdout(), f.unfinished == "drop"
 	asks := !f.yes && (f.confirm == "" || drop)
+	_, allDropped := plan.EarlierDrop()
 	switch {
 	case f.dryRun && f.asJSON:
 		return terminal.JSON(out, plan.Preview(math.MaxInt))
 	case f.dryRun:
-		printErasePlan(out, plan, drop)
+		printErasePlan(out, plan, drop || allDropped)
 	case asks:
-		printErasePlan(cmd.ErrOrStderr(), plan, drop)
+		printErasePlan(cmd.ErrOrStderr(), plan, drop || allDropped)
 	}
 	if asks || f.dryRun {
 		confirmed, err := f.consent.confirm(cmd, "Erase "+count(len(plan.Events()), "event")+" for good")
