@@ -57,6 +57,8 @@ type Ingress struct {
 	tlsConfig *tls.Config
 	// stopping is set once the stop signal has arrived, and kafkaDown while pings fail.
 	stopping, kafkaDown atomic.Bool
+
+	knownMatches knownMatches
 }
 
 // prepare does the part of the start that does not contact Kafka.
@@ -171,6 +173,7 @@ func (in *Ingress) Run(ctx context.Context) error {
 	workers.Go(func() { failed <- server.Serve(listener) })
 	workers.Go(func() { failed <- in.followGrowth(background) })
 	workers.Go(func() { in.runSpool(background) })
+	workers.Go(func() { in.reportSources(background) })
 	defer in.awaitDrained(background)
 	watching, stopWatching := context.WithCancel(background)
 	workers.Go(func() { in.watch(watching) })

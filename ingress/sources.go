@@ -102,6 +102,8 @@ func (in *Ingress) prepareSources(configs providers.Section) (role.Reload, error
 	}
 	return role.Reload{
 		Apply: func() {
+			// A changed source counts its matches afresh, so those so far are noted. The next report logs any error.
+			_, _ = in.describeSources(nil)
 			in.sources.Store(next)
 			in.metrics.keepSources(next.endpoints)
 		},

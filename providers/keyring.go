@@ -20,6 +20,7 @@ type secret struct {
 	name               string
 	text               setting.Secret
 	matches, lastMatch atomic.Int64
+	fingerprint        atomic.Pointer[secretFingerprint]
 }
 
 // rereadEvery bounds how long a secret that was taken out of its file is still accepted.
@@ -149,6 +150,9 @@ func (k *keyring) readFile(path string, known []*secret) ([]*secret, error) {
 		parsed, err := k.parse(name, line)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if moved := slices.IndexFunc(known, func(s *secret) bool { return s.text == parsed.text }); moved >= 0 {
+			parsed.lastMatch.Store(known[moved].lastMatch.Load())
 		}
 		secrets = append(secrets, parsed)
 	}

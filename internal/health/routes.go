@@ -82,6 +82,6 @@ func (s *Status) HeldAdvice() string {
 		lacks, name = "that source", s.Held[0].Source
 	}
 	return fmt.Sprintf("processor %s holds %s, because its config lacks %s. Add the source to this processor's config; "+
-		"if it was renamed, put `renamed_from: %s` on the new source; if it is gone for good, run `hookline sources forget %[4]s`",
+		"if it was renamed, put `renamed_from: %s` on the new source; if it is gone for good, forget it on the console's Sources page or with `hookline sources forget %[4]s`",
 		s.Processor, english.WordSeries(parts, "and"), lacks, name)
 }

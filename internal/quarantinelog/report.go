@@ -135,7 +135,7 @@ func (q *Quarantined) Fix() string {
 	case q.Removed:
 		fix = "put the source back in the config, or name it in a renamed_from,"
 	case q.Tenant != "":
-		fix = "add it with `hookline tenants put`"
+		fix = "add it to the tenant, on the console's Sources page or with `hookline tenants put`,"
 	}
 	return fmt.Sprintf("the right secret will release them: %s before %s, when the oldest expires",
 		fix, q.Oldest.Add(schemas.QuarantineAge).UTC().Format("2006-01-02 15:04 UTC"))

@@ -38,6 +38,7 @@ type quarantineQuery struct {
 
 func (c *Console) routeQuarantine() {
 	index := quarantinelog.NewIndex(c.pipeline.Cluster)
+	c.routeSourceList(index)
 	report := func(ctx context.Context, source, tenant string) (quarantinelog.Report, error) {
 		report, err := index.Report(ctx, c.inst.Sources, quarantinelog.Owner{Source: source, Tenant: tenant})
 		return report, operations.ExplainMissingTopic(err)

@@ -29,31 +29,38 @@ func CheckForgetSource(ctx context.Context, inst *operations.Installation, sourc
 	if inst.Sources.Has(source) {
 		return held, fmt.Errorf("source %s %w: remove it there and deploy that first. If a role holds its events, give that role this config", source, ErrSourceInConfig)
 	}
-	for processor := range inst.Processors {
-		events, err := heldBy(ctx, inst, inst.Cluster.Topics.ProcessorGroup(processor), source)
-		if err != nil {
-			return held, err
-		}
-		held.Events += events
-	}
-	held.Records, err = heldBy(ctx, inst, inst.Cluster.Topics.JobGroup(schemas.SinkJob), source)
-	return held, err
+	all, err := HeldSources(ctx, inst)
+	return all[source], err
 }
 
-func heldBy(ctx context.Context, inst *operations.Installation, group, source string) (count int64, err error) {
-	offsets, err := inst.Cluster.GroupOffsets(ctx, group)
-	if err != nil {
-		return 0, fmt.Errorf("read the offsets of group %s: %w", group, err)
+// HeldSources returns what the processors and the sink hold, by the current name of each source that their configs lack.
+func HeldSources(ctx context.Context, inst *operations.Installation) (map[string]HeldTotals, error) {
+	sink := inst.Cluster.Topics.JobGroup(schemas.SinkJob)
+	groups := []string{sink}
+	for processor := range inst.Processors {
+		groups = append(groups, inst.Cluster.Topics.ProcessorGroup(processor))
 	}
-	for _, offset := range offsets.Sorted() {
-		status, _ := schemas.ParsePartitionStatus(offset.Metadata) // another tool's commit holds nothing
-		for _, held := range status.Held {
-			if held.Source == source {
-				count += held.Events
+	all := map[string]HeldTotals{}
+	for _, group := range groups {
+		offsets, err := inst.Cluster.GroupOffsets(ctx, group)
+		if err != nil {
+			return nil, fmt.Errorf("read the offsets of group %s: %w", group, err)
+		}
+		for _, offset := range offsets.Sorted() {
+			status, _ := schemas.ParsePartitionStatus(offset.Metadata) // another tool's commit holds nothing
+			for _, held := range status.Held {
+				source := inst.Sources.Current(held.Source)
+				totals := all[source]
+				if group == sink {
+					totals.Records += held.Events
+				} else {
+					totals.Events += held.Events
+				}
+				all[source] = totals
 			}
 		}
 	}
-	return count, nil
+	return all, nil
 }
 
 // ForgetSource says that a source will not come back to the config. The processors and the sink then

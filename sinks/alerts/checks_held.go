@@ -40,7 +40,7 @@ func SinkHeld(ctx context.Context, cluster *kafka.Cluster) (string, error) {
 		name = sources[0]
 	}
 	return fmt.Sprintf("the sink holds %s, which its config lacks, so ClickHouse does not have them yet. Add the source to the sink's config; "+
-		"if it was renamed, put `renamed_from: %s` on the new source; if it is gone for good, run `hookline sources forget %[2]s`",
+		"if it was renamed, put `renamed_from: %s` on the new source; if it is gone for good, forget it on the console's Sources page or with `hookline sources forget %[2]s`",
 		english.WordSeries(parts, "and"), name), nil
 }
 
@@ -49,7 +49,7 @@ func heldAnywhere(ctx context.Context, in *checkInput) ([]finding, error) {
 	found, processorsErr := perProcessor(eventsHeld)(ctx, in)
 	summary, sinkErr := SinkHeld(ctx, in.cluster)
 	if summary != "" {
-		found = append(found, finding{Subject: Subject{Key: "sink"}, summary: summary, link: &link{}}) // no page lists the sink's rows
+		found = append(found, finding{Subject: Subject{Key: "sink"}, summary: summary})
 	}
 	return found, errors.Join(processorsErr, sinkErr)
 }

@@ -21,6 +21,7 @@ var (
 	toQuarantine  = link{page: "quarantine"}
 	toReconciles  = link{page: "reconciles"}
 	toShapes      = link{page: "shapes"}
+	toSources     = link{page: "sources"}
 	toActivity    = link{page: "activity"}
 	toEvents      = link{page: "events"}
 	toRejected    = link{page: "events", outcome: "rejected"}

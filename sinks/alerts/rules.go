@@ -70,7 +70,7 @@ var builtIn = []rule{
 	{name: ruleRouteFailing, link: toWaiting, check: perProcessor(routeFailing), expected: paused, coveredBy: []string{"breaker_open", "processor_failures"},
 		Tuning: Tuning{Age: health.RouteOutage}},
 	// In a rolling deploy, an ingress can have a new source some minutes before the processors do.
-	{name: "events_held", link: toWaiting, check: heldAnywhere, Tuning: Tuning{For: new(5 * time.Minute)}},
+	{name: "events_held", link: toSources, check: heldAnywhere, Tuning: Tuning{For: new(5 * time.Minute)}},
 	{name: "processor_failures", link: toFailedCalls, check: processorFailures, readsClickHouse: true, causes: []string{"breaker_open", ruleRouteFailing},
 		Tuning: Tuning{Window: 10 * time.Minute, Rate: 0.05, TypeRate: 0.25, MinVolume: 20, MinFailures: 5}},
 	{name: "dead_letters", link: toDeadLetters, check: deadLetters, Tuning: Tuning{Window: time.Hour, MinFailures: 3}},

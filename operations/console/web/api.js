@@ -111,6 +111,8 @@ const parsed = async blob => JSON.parse(await blob.text());
 export const getBlob = (path, values) => call(path + query(values));
 export const get = async (path, values) => parsed(await getBlob(path, values));
 export const post = async (path, body = {}) => parsed(await call(path, {method: 'POST', body}));
+export const put = async (path, body) => parsed(await call(path, {method: 'PUT', body}));
+export const remove = async path => parsed(await call(path, {method: 'DELETE'}));
 
 export async function download(path, values) {
   const href = URL.createObjectURL(await getBlob(path, values));

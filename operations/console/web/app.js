@@ -17,7 +17,8 @@ function switchTheme() {
 
 const sections = [
   ['', 'Overview', 'overview', 'o'], ['events', 'Events', 'events', 'e'], ['waiting', 'Waiting', 'waiting', 'w'],
-  ['dead-letters', 'Dead letters', 'letters', 'd'], ['quarantine', 'Quarantine', 'quarantine', 'q'], ['tenants', 'Tenants', 'tenants', 't'],
+  ['dead-letters', 'Dead letters', 'letters', 'd'], ['sources', 'Sources', 'sources', 's'],
+  ['quarantine', 'Quarantine', 'quarantine', 'q'], ['tenants', 'Tenants', 'tenants', 't'],
   ['shapes', 'Shapes', 'shapes', 'h'], ['reconciles', 'Reconciles', 'reconcile', 'r'], ['erasures', 'Erasures', 'erase', 'x'], ['activity', 'Activity', 'activity', 'a'],
 ];
 

@@ -13,7 +13,7 @@ const fromField = local => local && new Date(local).toISOString();
 
 const deliveredStale = v => v.stale && v.outcome !== 'stale';
 
-function verdicts(e) {
+export function verdicts(e) {
   if (!e.outcomes.length) return h('span.muted', {title: 'No processor has decided on this copy: it is waiting, or none selects it'}, 'stored');
   return e.outcomes.map(v => h('.verdict', badge(v.outcome), deliveredStale(v) && badge('stale', 'A newer version had been handled first'),
     h('span.muted', {title: v.detail}, [v.processor || 'ingress', v.detail].filter(Boolean).join(' · '))));

@@ -40,7 +40,7 @@ export const quarantine = {
     return [
       all.sources.map(s => notice('warn', prose(s.summary), prose(s.advice + '.'), discard('', 'Discard', {source: s.source, tenant: q.tenant}, s.requests))),
       card(null, null, table(all.groups,
-        ['Source', g => g.source],
+        ['Source', g => h('a', {href: to('source', {name: g.source, tenant: g.tenant})}, g.source)],
         ['Tenant', g => h('span.clip', {title: g.tenant}, g.tenant), 'wide'],
         ['Requests', g => h('a', {href: to('events', {outcome: 'rejected', source: g.source, tenant: g.tenant})}, number(g.requests)), 'number'],
         ['Size', g => bytes(g.bytes), 'number'],

@@ -33,9 +33,9 @@ export const activity = {
   pager('activity', q, neighbours(changes, q))),
 };
 
-const moment = at => at ? time(at) : h('span.muted', 'not yet');
+export const moment = at => at ? time(at) : h('span.muted', 'not yet');
 
-function nextRun({scheduled, running, due}) {
+export function nextRun({scheduled, running, due}) {
   if (running.length) return running.map(runUnderWay);
   if (!scheduled) return h('span.muted', 'not scheduled');
   if (!due) return h('span.muted', 'when a reconciler starts');
@@ -53,6 +53,12 @@ function noRuns(sources) {
     ' keys, and missed events come back by themselves. ', h('code', 'hookline reconcile SOURCE'), ' runs one now.');
 }
 
+export const reconcileNotices = s => [
+  s.error && notice('warn', `The last run of ${s.source} failed`, prose(s.error)),
+  s.loss && notice('bad', `Events of ${s.source} could not be recovered`, prose(s.loss)),
+  s.caveat && notice('warn', `Some changes in ${s.source} are not checked`, prose(s.caveat)),
+];
+
 export const reconciles = {
   title: () => 'Reconciles',
   every: 5000,
@@ -61,11 +67,7 @@ export const reconciles = {
   draw({sources, runs, missing: why}) {
     return [
       missing(why, 'how far each source has got is missing', 'the runs are missing'),
-      sources.map(s => [
-        s.error && notice('warn', `The last run of ${s.source} failed`, prose(s.error)),
-        s.loss && notice('bad', `Events of ${s.source} could not be recovered`, prose(s.loss)),
-        s.caveat && notice('warn', `Some changes in ${s.source} are not checked`, prose(s.caveat)),
-      ]),
+      sources.map(reconcileNotices),
       sources.length > 0 && card('Sources', null, table(sources,
         ['Source', s => h('b', s.source), 'wide'],
         ['Reconciled through', s => moment(s.through), 'number'],

@@ -9,13 +9,15 @@ import {patch} from './patch.js';
 import {quarantine} from './quarantine.js';
 import {activity, reconciles} from './records.js';
 import {shapes} from './shapes.js';
+import {source} from './source.js';
+import {sources} from './sources.js';
 import {tenants} from './tenants.js';
 import {card, empty, notice, prose} from './ui.js';
 import {currentVisit, placeIn, returnTo} from './visits.js';
 import {waiting} from './waiting.js';
 
 // A page has a title, a head that is drawn once, and a body that is loaded and drawn again every so often.
-const pages = new Map(Object.entries({'': overview, events, event, object, waiting, 'dead-letters': letters, quarantine, tenants, shapes, reconciles, erasures, activity}));
+const pages = new Map(Object.entries({'': overview, events, event, object, waiting, 'dead-letters': letters, sources, source, quarantine, tenants, shapes, reconciles, erasures, activity}));
 
 const identify = node => [node.tagName, node.getAttribute('href'), node.ariaLabel ?? node.name].join();
 

@@ -32,7 +32,7 @@ export const tenants = {
     }
     return card(null, null, table(tenants,
       ['Tenant', t => h('a.id', {href: to('events', {source: t.source, tenant: t.tenant}), title: t.tenant}, t.tenant)],
-      ['Source', t => t.source],
+      ['Source', t => h('a.quiet', {href: to('source', {name: t.source, tenant: t.tenant})}, t.source)],
       ['Status', t => h('.verdict', badge(t.status, statuses[t.status]), h('span.muted', t.failing_processors.join(', '))), 'wide'],
       ['Last accepted', t => t.last_accepted ? time(t.last_accepted) : '–', 'muted'],
       ['Accepted', t => number(t.accepted), 'number'],
