@@ -18,13 +18,13 @@ type metrics struct {
 
 var (
 	bufferedBytes = prometheus.NewDesc("hookline_ingress_buffered_bytes",
-		"Bytes held: the bodies of open requests, and the events and delivery rows that wait for Kafka.", []string{"buffer"}, nil)
+		"Bytes held in memory. The buffer is bodies (of open requests), or the events or delivery rows that wait for Kafka.", []string{"buffer"}, nil)
 	secretMatches = prometheus.NewDesc("hookline_ingress_secret_matches_total",
-		"Requests that a secret verified. One that has stopped rising can be retired.", []string{"source", "secret"}, nil)
+		"Requests that each secret verified. You can retire a secret whose count has stopped rising.", []string{"source", "secret"}, nil)
 	secretLastMatch = prometheus.NewDesc("hookline_ingress_secret_last_match_timestamp_seconds",
-		"When a secret last verified a request, or 0 if it has not since the start.", []string{"source", "secret"}, nil)
+		"When a secret last verified a request, or 0 if it has verified none since the process started.", []string{"source", "secret"}, nil)
 	secretFilesFailing = prometheus.NewDesc("hookline_ingress_secret_files_failing",
-		"1 while a source's secret files cannot be read, and their last good secrets are in use.", []string{"source"}, nil)
+		"1 while a source's secret file is unreadable or empty. The last good secrets stay in use.", []string{"source"}, nil)
 	evictedConnections = prometheus.NewDesc("hookline_ingress_evicted_connections_total",
 		"Idle or stalled connections that were closed to let a new one in.", nil, nil)
 
@@ -40,7 +40,7 @@ func newMetrics(in *Ingress) *metrics {
 	return &metrics{
 		in: in, sources: map[string]bool{},
 		deliveries: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "hookline_ingress_deliveries_total", Help: "Requests, by their answer. The source of one to an unknown path is empty.",
+			Name: "hookline_ingress_deliveries_total", Help: "Requests, by how they were answered. The source is empty for a request to an unknown path.",
 		}, []string{"source", "outcome", "reason"}),
 		events: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hookline_ingress_events_total", Help: "Events that were stored and answered with 200.",

@@ -89,7 +89,7 @@ var (
 	tenantCount = prometheus.NewDesc("hookline_ingress_tenants",
 		"A source's tenants, by the key that encrypted them: current, old or missing.", []string{"source", "key"}, nil)
 	tenantsCurrent = prometheus.NewDesc("hookline_ingress_tenants_current",
-		"0 while changes to a source's tenants cannot be read from Kafka, and the last known ones are in use.", []string{"source"}, nil)
+		"1 normally, and 0 while changes to a source's tenants cannot be read from Kafka. The last known tenants stay in use.", []string{"source"}, nil)
 )
 
 // collectTenants has the same few series however many tenants there are.

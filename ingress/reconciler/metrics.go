@@ -16,13 +16,13 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 	with := promauto.With(registerer)
 	return metrics{
 		runs: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "hookline_reconciler_runs_total", Help: "Scheduled runs that succeeded or failed.",
+			Name: "hookline_reconciler_runs_total", Help: "Scheduled runs. The outcome is succeeded or failed.",
 		}, []string{"source", "outcome"}),
 		events: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "hookline_reconciler_checked_events_total", Help: "Events that scheduled runs checked: already_had, recovered or lost.",
+			Name: "hookline_reconciler_checked_events_total", Help: "Events that scheduled runs checked. The result is already_had, recovered or lost.",
 		}, []string{"source", "result"}),
 		through: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "hookline_reconciler_cursor_timestamp_seconds", Help: "The time up to which a source is reconciled. Only its active replica has it.",
+			Name: "hookline_reconciler_cursor_timestamp_seconds", Help: "The time up to which a source is reconciled. Only the source's active replica reports it.",
 		}, []string{"source"}),
 	}
 }

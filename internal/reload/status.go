@@ -10,9 +10,9 @@ import (
 
 var (
 	reloadsMetric = prometheus.NewDesc("hookline_config_reloads_total", "Reloads that took effect.", nil, nil)
-	hashMetric    = prometheus.NewDesc("hookline_config_info", "Always 1; the label is the hash of the config that is running.", []string{"hash"}, nil)
+	hashMetric    = prometheus.NewDesc("hookline_config_info", "Always 1. The label is the hash of the config that is running.", []string{"hash"}, nil)
 	refusedMetric = prometheus.NewDesc("hookline_config_refused",
-		"1 while the config file is refused and an older one runs. The label then has the line and the fix.", []string{"reason"}, nil)
+		"1 while the config file is refused and the last good config is running. The reason gives the line at fault and the fix.", []string{"reason"}, nil)
 )
 
 // maxReasonRunes leaves room for the rest of an alert's summary. The log has all of the errors.

@@ -63,10 +63,10 @@ func newRole(first *settings, db *clickhouse.DB, cluster *kafka.Cluster, log *sl
 	s := &shared{
 		db: db, cluster: cluster, quarantine: quarantinelog.NewIndex(cluster), log: log,
 		metrics: metrics{
-			firing:   with.NewGaugeVec(prometheus.GaugeOpts{Name: "hookline_alerts_firing", Help: "Alerts that are firing. Only the active replica has it."}, []string{"rule"}),
+			firing:   with.NewGaugeVec(prometheus.GaugeOpts{Name: "hookline_alerts_firing", Help: "Alerts that are firing. Only the active replica reports it."}, []string{"rule"}),
 			round:    with.NewGauge(prometheus.GaugeOpts{Name: "hookline_alerts_round_seconds", Help: "How long the latest check of the rules took."}),
 			notices:  with.NewCounterVec(prometheus.CounterOpts{Name: "hookline_alerts_notices_total", Help: "Notices that a notifier accepted."}, []string{"notifier"}),
-			failures: with.NewCounterVec(prometheus.CounterOpts{Name: "hookline_alerts_notice_failures_total", Help: "Notices that failed and wait for the next round."}, []string{"notifier"}),
+			failures: with.NewCounterVec(prometheus.CounterOpts{Name: "hookline_alerts_notice_failures_total", Help: "Notices that could not be sent. They are tried again at the next check of the rules."}, []string{"notifier"}),
 		},
 	}
 	s.latest.Store(first)

@@ -123,21 +123,21 @@ func (l *lags) set(part int32, byTable map[string]time.Duration) {
 }
 
 func newMetrics(registerer prometheus.Registerer) metrics {
-	with, byTable := promauto.With(registerer), []string{"table"}
+	with := promauto.With(registerer)
 	return metrics{
 		rows: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "hookline_sink_rows_total", Help: "Rows sent to ClickHouse, with those of a repeated batch, which it drops."}, byTable),
+			Name: "hookline_sink_rows_total", Help: "Rows sent to ClickHouse. This includes the rows of a repeated batch, which ClickHouse drops."}, []string{"table"}),
 		gaps: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "hookline_sink_gap_records_total", Help: "Records that were unreadable, or lost from Kafka before the sink stored them."}, []string{"table", "kind"}),
 		failures: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "hookline_sink_failures_total", Help: "Times that writing a table failed and began again."}, byTable),
+			Name: "hookline_sink_failures_total", Help: "Times that writing a table failed and was started again."}, []string{"table"}),
 		inserts: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "hookline_sink_insert_duration_seconds", Help: "How long a batch took to insert."}, byTable),
+			Name: "hookline_sink_insert_duration_seconds", Help: "How long a batch took to insert."}, []string{"table"}),
 		held: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "hookline_sink_held_rows", Help: "Rows that are not written yet, because the sink's config lacks their source."}, []string{"table", "shard"}),
+			Name: "hookline_sink_held_rows", Help: "Rows that are not written yet, because their source is not in the sink's config."}, []string{"table", "shard"}),
 		erasures: with.NewGauge(prometheus.GaugeOpts{
 			Name: "hookline_sink_erasures", Help: "Erasures that the sink knew of at its latest batch."}),
 		lag: &lags{byPart: map[int32]map[string]time.Duration{}, gauge: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "hookline_sink_lag_seconds", Help: "The age of the oldest record in the batches in hand. A sink that stands by has none."}, byTable)},
+			Name: "hookline_sink_lag_seconds", Help: "The age of the oldest record in the batches that are being written. A sink on standby does not report it."}, []string{"table"})},
 	}
 }

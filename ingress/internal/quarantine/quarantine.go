@@ -78,10 +78,10 @@ func New(ingress Ingress, cluster *kafka.Cluster, log *slog.Logger, registry pro
 		backlog: quarantinelog.Usage{}, arrivals: quarantinelog.Usage{}, notKept: map[string]int64{}, changed: map[Owner]bool{},
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hookline_ingress_quarantine_requests_total",
-			Help: "Requests with a bad signature that were kept or released, and those that were not kept, by the reason.",
+			Help: "Requests with a bad signature. The outcome is kept, released, or why the request was not kept: over_rate, over_bytes, over_backlog (Kafka is down), credential or store_failed (too large for the topic).",
 		}, []string{"source", "outcome"}),
 		waiting: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "hookline_ingress_quarantine_waiting", Help: "Requests that wait for the right secret. Every replica reports all of them.",
+			Name: "hookline_ingress_quarantine_waiting", Help: "Quarantined requests that wait for the right secret. Every replica reports all of them, so take the max.",
 		}, []string{"source"}),
 	}
 	return q, errors.Join(registry.Register(q.requests), registry.Register(q.waiting))

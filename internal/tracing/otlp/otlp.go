@@ -43,7 +43,7 @@ type Pipeline struct {
 // New returns a pipeline that is off until a config is applied.
 func New(process Process, log *slog.Logger) *Pipeline {
 	return &Pipeline{process: process, log: log, Metrics: prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "hookline_trace_spans_total", Help: "Spans that were recorded, that the collector took, and that it did not take.",
+		Name: "hookline_trace_spans_total", Help: "Trace spans, by whether they were recorded, accepted by the collector, or not accepted.",
 	}, []string{"outcome"})}
 }
 

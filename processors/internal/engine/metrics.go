@@ -37,40 +37,73 @@ type processorMetrics struct {
 	failures prometheus.Counter
 }
 
-const metricPrefix = "hookline_processor_"
-
 func newMetrics(e *Engine) *metrics {
-	labels := []string{"processor"}
-	g := func(name, help string, value func(*totals) float64) gauge {
-		return gauge{desc: prometheus.NewDesc(metricPrefix+name, help, labels, nil), value: value}
-	}
 	one := map[bool]float64{true: 1}
 	return &metrics{
 		engine: e, standingBy: newStandbyGauge(),
 		attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: metricPrefix + "attempts_total", Help: "Committed decisions about events.",
+			Name: "hookline_processor_attempts_total", Help: "Decisions about events that were committed to Kafka. The outcome is succeeded, failed, deferred, dead, duplicate or stale.",
 		}, []string{"processor", "outcome"}),
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: metricPrefix + "call_duration_seconds", Help: "Time that calls of the handler took.",
+			Name: "hookline_processor_call_duration_seconds", Help: "How long calls to the handler took.",
 			Buckets: []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60},
-		}, labels),
+		}, []string{"processor"}),
 		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: metricPrefix + "interruptions_total", Help: "Times that a partition had to be fenced and restored after an error.",
-		}, labels),
+			Name: "hookline_processor_interruptions_total", Help: "Times that a partition had to be fenced and restored after an error.",
+		}, []string{"processor"}),
 		gauges: []gauge{
-			g("partitions", "Partitions that are owned and restored.", func(t *totals) float64 { return float64(t.partitions) }),
-			g("stopped_partitions", "Partitions that read no more until an operator acts.", func(t *totals) float64 { return float64(t.stopped) }),
-			g("running_calls", "Calls of the handler under way.", func(t *totals) float64 { return float64(t.running) }),
-			g("lag_events", "Events not read yet, as of the last fetch.", func(t *totals) float64 { return float64(t.lag) }),
-			g("waiting_events", "Events that are read and not finished.", func(t *totals) float64 { return float64(t.waiting) }),
-			g("waiting_bytes", "What waiting events count for against max_waiting.", func(t *totals) float64 { return float64(t.waitingBytes) }),
-			g("oldest_waiting_seconds", "Age of the oldest waiting event.", func(t *totals) float64 { return t.oldest.Seconds() }),
-			g("held_events", "Waiting events from sources that the config lacks.", func(t *totals) float64 { return float64(t.held) }),
-			g("failing_routes", "Routes with waiting events whose latest call failed.", func(t *totals) float64 { return float64(len(t.failing)) }),
-			g("oldest_failing_route_seconds", "Longest time for which such a route has only failed.", func(t *totals) float64 { return t.oldestFailing.Seconds() }),
-			g("breaker_open", "1 while the breaker of the whole handler is open.", func(t *totals) float64 { return one[t.breakerOpen] }),
-			g("erasures", "Erasures that this replica knows of.", func(*totals) float64 { return float64(e.erasures.Known().Count()) }),
-			g("paused", "1 while the processor is paused.", func(t *totals) float64 { return one[t.paused] }),
+			{
+				desc:  prometheus.NewDesc("hookline_processor_partitions", "Partitions that this replica owns and has restored.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(t.partitions) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_stopped_partitions", "Partitions that have stopped reading until an operator acts.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(t.stopped) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_running_calls", "Calls to the handler that are in progress.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(t.running) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_lag_events", "Events that the processor has not read yet, as of its last fetch. `hookline status` asks the brokers instead.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(t.lag) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_waiting_events", "Events that the processor has read but not finished.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(t.waiting) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_waiting_bytes", "The size of the waiting events, as counted against max_waiting.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(t.waitingBytes) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_oldest_waiting_seconds", "Age of the oldest waiting event.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return t.oldest.Seconds() },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_held_events", "Waiting events that are held because their source is not in the config.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(t.held) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_failing_routes", "Routes that have waiting events and whose latest call failed.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return float64(len(t.failing)) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_oldest_failing_route_seconds", "The longest time for which any failing route has had nothing but failures.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return t.oldestFailing.Seconds() },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_breaker_open", "1 while the breaker of the whole handler is open.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return one[t.breakerOpen] },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_erasures", "Erasures that this replica knows of.", []string{"processor"}, nil),
+				value: func(*totals) float64 { return float64(e.erasures.Known().Count()) },
+			},
+			{
+				desc:  prometheus.NewDesc("hookline_processor_paused", "1 while the processor is paused.", []string{"processor"}, nil),
+				value: func(t *totals) float64 { return one[t.paused] },
+			},
 		},
 	}
 }

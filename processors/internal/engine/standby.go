@@ -28,7 +28,7 @@ type standby struct {
 
 func newStandbyGauge() *prometheus.GaugeVec {
 	return prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Name: metricPrefix + "standing_by", Help: "1 while this process takes no partition, because others run another definition or its disk has a fault.",
+		Name: "hookline_processor_standing_by", Help: "1 while this process takes no partitions. The cause is definition (other replicas run a different definition of the processor) or disk (its disk has a fault).",
 	}, []string{"processor", "cause"})
 }
 

@@ -23,7 +23,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check URL",
-		Short: "Check that a webhook endpoint of yours is reachable, and refuses what is not signed",
+		Short: "Check that a webhook endpoint of yours is reachable, and refuses unsigned requests",
 		Long: "Send three harmless requests to an endpoint that you own, hookline's or any other: a GET, an unsigned POST and a\n" +
 			"wrongly signed POST. It needs no config and no secret, and exits with 1 if a check fails.",
 		Example: "  hookline check https://hooks.example.com/webhooks/billing --provider stripe",
@@ -54,8 +54,8 @@ func (a *app) checkCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&endpoint.Like.Provider, "provider", "", "sign as this `provider` does (default: as all the common ones, in one request)")
-	flags.StringVar(&source, "source", "", "sign as this `source` of the config does")
+	flags.StringVar(&endpoint.Like.Provider, "provider", "", "imitate this `provider`'s signature (default: all the common providers' signatures, in one request)")
+	flags.StringVar(&source, "source", "", "imitate the signature of this `source` in the config")
 	flags.DurationVar(&endpoint.Deadline, "deadline", 0, "how long an answer may take (default: the provider's deadline, or 3s)")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("provider", "source")

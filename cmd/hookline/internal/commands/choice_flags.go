@@ -18,9 +18,9 @@ type choiceFlags struct {
 func (c choiceFlags) addTo(cmd *cobra.Command) {
 	eventFlags(cmd, c.events, c.happened)
 	flags := cmd.Flags()
-	flags.StringVar(c.processor, "processor", "", "only this `processor`'s")
-	flags.StringVar(c.errorText, "error", "", "only those with this `text` in the last error or answer")
+	flags.StringVar(c.processor, "processor", "", "only the "+c.noun+"s of this `processor`")
+	flags.StringVar(c.errorText, "error", "", "only those with this `text`, in upper or lower case, in the last error or in the first 512 or last 256 bytes of the last answer")
 	flags.StringVar(c.status, "status", "", "only those with this `status`: "+c.statuses)
-	flags.BoolVar(c.all, "all", false, "every "+c.noun+" that matches")
+	flags.BoolVar(c.all, "all", false, "select every "+c.noun+" that matches the other options, however many there are")
 	flags.BoolVar(c.asJSON, "json", false, "print JSON")
 }

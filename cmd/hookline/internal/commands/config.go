@@ -20,7 +20,7 @@ func (a *app) configCommand() *cobra.Command {
 	var keysOnly bool
 	check := &cobra.Command{
 		Use:     "check",
-		Short:   "Check the config, its variables and the files that it names, with no connection to anything",
+		Short:   "Check the config, its variables and the files that it names, without connecting to anything",
 		Example: "  hookline config check\n  hookline config check --roles ingress\n  hookline config check --keys-only",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -46,8 +46,8 @@ func (a *app) configCommand() *cobra.Command {
 			return nil
 		},
 	}
-	check.Flags().StringSliceVar(&names, "roles", roleNames(roles), "check what these roles use")
-	check.Flags().BoolVar(&keysOnly, "keys-only", false, "need no variable and no file, as in a CI job that has no secrets")
+	check.Flags().StringSliceVar(&names, "roles", roleNames(roles), "check only the parts of the config that these `roles` use")
+	check.Flags().BoolVar(&keysOnly, "keys-only", false, "check without the variables and files that the config names, as in a CI job that has no secrets")
 	cmd := &cobra.Command{Use: "config", Short: "Work with the configuration file", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(check)
 	return cmd

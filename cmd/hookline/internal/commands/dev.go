@@ -22,6 +22,7 @@ func (a *app) devCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run every role, with an embedded Kafka and ClickHouse unless the config names others",
+		Long:  "Run every role, with an embedded Kafka and ClickHouse unless the config names others.\nIt prints a link that signs you in to the console.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := a.dev(cmd, traffic)

@@ -42,7 +42,7 @@ func (c *letterChoice) flags(cmd *cobra.Command) {
 func (c *letterChoice) choose(cmd *cobra.Command, queue *deadletters.Queue, ids []string) (letters deadletters.Listing, count int, err error) {
 	c.IDs = ids
 	if len(ids) == 0 && !c.all && c.IsZero() && c.Processor+c.Error == "" {
-		return nil, 0, errors.New("name dead letters by their IDs or their events' IDs, filter them (--processor, --type, --error, --since), or add --all")
+		return nil, 0, errors.New("name dead letters by their IDs or their events' IDs, select them with options (--processor, --type, --error, --since), or add --all")
 	}
 	letters, err = queue.List(cmd.Context(), c.Filter)
 	if err == nil {
@@ -58,6 +58,8 @@ func (a *app) dlqListCommand() *cobra.Command {
 		Use:     "list [ID...]",
 		Aliases: []string{"ls"},
 		Short:   "List dead letters, oldest first",
+		Long: "List dead letters, oldest first. At a terminal it lists only the latest 50, unless you add --all.\n" +
+			"It lists open dead letters, unless you give --status.",
 		Example: "  hookline dlq list --processor crm --error timeout --since 2h",
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, ids []string) error {
 			queue := deadletters.Open(inst)
@@ -136,7 +138,7 @@ func (a *app) dlqShowCommand() *cobra.Command {
 		}),
 	}
 	choice.flags(cmd)
-	cmd.Flags().BoolVar(&payloadOnly, "payload", false, "print only the payload, less what is redacted")
+	cmd.Flags().BoolVar(&payloadOnly, "payload", false, "print only the payload, after redaction")
 	cmd.MarkFlagsMutuallyExclusive("payload", "json")
 	return cmd
 }
@@ -159,7 +161,7 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 	var consent consent
 	var action operations.Action
 	cmd := &cobra.Command{
-		Use: "discard [ID...]", Short: "Give up on dead letters, which can still be replayed for 14 days",
+		Use: "discard [ID...]", Short: "Mark dead letters as discarded (you can still replay them for 14 days)",
 		Example: "  hookline dlq discard --type 'test.*' --dry-run",
 	}
 	verb, past, resolve := "Discard", "Discarded", (*deadletters.Queue).Discard
@@ -167,7 +169,7 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 		cmd.Use, cmd.Short = "replay [ID...]", "Send dead letters to their processors again, with the same idempotency keys"
 		cmd.Example = "  hookline dlq replay evt_123\n  hookline dlq replay --processor crm --all --yes"
 		verb, past, resolve = "Replay", "Replayed", (*deadletters.Queue).Replay
-		cmd.Flags().BoolVar(&action.Force, "force", false, "hand over even an event that is stale")
+		cmd.Flags().BoolVar(&action.Force, "force", false, "call the handler even for stale events, which a newer version of their object has overtaken")
 	}
 	cmd.RunE = a.operate(func(cmd *cobra.Command, inst *operations.Installation, ids []string) error {
 		queue := deadletters.Open(inst)

@@ -31,8 +31,8 @@ func (a *app) doctorCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Walk the on-call checklist, and say what to do about each fault",
-		Long:  "Look at the services, topics, clocks, processors, rejections and latencies, and say what to do.\nIt changes nothing, and exits with 1 if a check fails.",
+		Short: "Run the checks of the on-call checklist, and say how to fix each fault",
+		Long:  "Check the services, topics, clocks, processors, rejections and latencies, and say how to fix each fault.\nIt changes nothing, and exits with 1 if a check fails.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := a.load(setting.NeedsOf[doctorConfig]())

@@ -28,19 +28,19 @@ func (a *app) eraseCommand() *cobra.Command {
 		Use:   "erase VALUE...",
 		Short: "Erase the events that mention a customer ID, an email address or a phone number, and print a receipt",
 		Long: "Erase the payloads, headers and answers of every event that mentions one of the values, and keep them from coming back.\n" +
-			"The receipt says when Kafka will have dropped its own copies. Run it again then, or with --confirm, to check that.",
+			"The receipt says when Kafka will have dropped its own copies. After that time, check with --confirm, or run the erasure again.",
 		Example: "  hookline erase cus_123 jo@example.com '+1 415 555 0123' --dry-run\n  hookline erase --file values.txt --yes\n  hookline erase --confirm er_5f2c1a9b3d4e5f607182",
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, values []string) error {
 			return a.erase(cmd, inst, &f, values)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.file, "file", "", "a `file` with one value a line, or - for standard input")
+	flags.StringVar(&f.file, "file", "", "read the values from this `file`, one on each line (- is standard input), which keeps them out of your shell's history")
 	flags.StringVar(&f.request.Source, "source", "", "only events from this `source`")
 	flags.StringVar(&f.request.Tenant, "tenant", "", "only events of this `tenant`")
-	flags.StringVar(&f.unfinished, "unfinished", "finish", "`finish` or drop the events that a processor has yet to handle")
-	flags.StringVar(&f.confirm, "confirm", "", "check the erasure with this `ID` again, without its values")
-	flags.BoolVar(&f.list, "list", false, "list the receipts")
+	flags.StringVar(&f.unfinished, "unfinished", "finish", "the `action` for events that a processor has not handled yet: finish or drop")
+	flags.StringVar(&f.confirm, "confirm", "", "check the earlier erasure that has this `ID`, without giving its values again")
+	flags.BoolVar(&f.list, "list", false, "list the receipts of earlier erasures")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	f.flags(cmd)
 	for _, narrows := range []string{"file", "source", "tenant"} {

@@ -85,14 +85,14 @@ func (a *app) eventsListCommand() *cobra.Command {
 	flags.StringVar(&search.Type, "type", "", "only event types that match a `glob`, such as 'invoice.*'")
 	flags.StringVar(&search.Source, "source", "", "only events from this `source`")
 	flags.StringVar(&search.Tenant, "tenant", "", "only events of this `tenant`")
-	flags.StringVar(&search.Processor, "processor", "", "list the decisions of this `processor`")
-	flags.StringVar(&search.Outcome, "outcome", "", "list the decisions or requests with this `outcome`: "+strings.Join(analytics.Outcomes, ", "))
-	flags.StringVar(&search.Origin, "origin", "", "only events of this `origin`: "+strings.Join(analytics.Origins, ", "))
+	flags.StringVar(&search.Processor, "processor", "", "list what this `processor` decided about events, instead of the stored events")
+	flags.StringVar(&search.Outcome, "outcome", "", "list the processors' decisions or the ingress's requests that had this `outcome`, instead of the stored events: "+strings.Join(analytics.Outcomes, ", "))
+	flags.StringVar(&search.Origin, "origin", "", "only events with this `origin`: "+strings.Join(analytics.Origins, ", "))
 	flags.StringVar(&search.Run, "run", "", "only events that the reconciler's run with this `ID` recovered")
-	flags.StringVar(&search.Cursor, "cursor", "", "go on from the `cursor` that another listing printed")
-	flags.Var((*terminal.Moment)(&search.Since), "since", "only since a time, a date or so long ago (2h, 3d)")
-	flags.Var((*terminal.Moment)(&search.Until), "until", "only before then")
-	flags.IntVar(&search.Limit, "limit", 50, "how many to list")
+	flags.StringVar(&search.Cursor, "cursor", "", "show another page, from the `cursor` that an earlier listing printed")
+	flags.Var((*terminal.Moment)(&search.Since), "since", "only events since this time: "+timeForms)
+	flags.Var((*terminal.Moment)(&search.Until), "until", "only events before this time")
+	flags.IntVar(&search.Limit, "limit", 50, "the maximum number of rows to list")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
@@ -130,8 +130,8 @@ func (a *app) eventsShowCommand() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&name.Source, "source", "", "the `source`, if two have the ID")
-	flags.StringVar(&name.Tenant, "tenant", "", "the `tenant`, if two have the ID")
+	flags.StringVar(&name.Source, "source", "", "the event's `source`, if several sources have an event with this ID")
+	flags.StringVar(&name.Tenant, "tenant", "", "the event's `tenant`, if several tenants have an event with this ID")
 	flags.BoolVar(&payload, "payload", false, "print only the payload")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("payload", "json")
@@ -143,7 +143,7 @@ func (a *app) eventsTailCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "tail",
-		Short:   "Print each event as it is stored, and each decision on it, from Kafka alone",
+		Short:   "Follow new events and the processors' decisions about them (needs only Kafka)",
 		Example: "  hookline events tail --type 'invoice.*'\n  hookline events tail --since 5m --json",
 		Args:    cobra.NoArgs,
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, _ []string) error {
@@ -153,6 +153,6 @@ func (a *app) eventsTailCommand() *cobra.Command {
 	}
 	eventFlags(cmd, &filter, "happened")
 	cobra.CheckErr(cmd.Flags().MarkHidden("until"))
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object on each line")
 	return cmd
 }

@@ -18,7 +18,7 @@ func (a *app) growCommand() *cobra.Command {
 	var quiet time.Duration
 	cmd := &cobra.Command{
 		Use:     "grow PARTITIONS",
-		Short:   "Multiply the events topic's partitions while hookline runs, keeping dedup and order",
+		Short:   "Add partitions to the events topic while hookline runs, without losing deduplication or order",
 		Example: "  hookline grow 24",
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, args []string) error {
 			if cancel {
@@ -50,8 +50,8 @@ func (a *app) growCommand() *cobra.Command {
 		}),
 	}
 	ask.flags(cmd)
-	cmd.Flags().BoolVar(&cancel, "cancel", false, "give up a growth that has not added partitions yet")
-	cmd.Flags().DurationVar(&quiet, "quiet", 10*time.Second, "how long the topic must stand still to show that every writer has stopped")
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "cancel an unfinished grow that has not added partitions yet")
+	cmd.Flags().DurationVar(&quiet, "quiet", 10*time.Second, "how long the topic must get no new record before every writer is taken to have stopped")
 	cmd.MarkFlagsMutuallyExclusive("cancel", "dry-run")
 	return cmd
 }

@@ -15,6 +15,7 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: "Write a commented config with new secrets and a demo handler",
+		Long:  "Write a commented config with new secrets and a demo handler.\nOnly you can read the file, and an existing file is never replaced.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := config.WriteStarter(a.configPath); err != nil {

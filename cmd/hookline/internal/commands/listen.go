@@ -32,7 +32,7 @@ func (a *app) listenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "listen --console URL --to URL",
 		Short: "Forward an installation's events to a handler on this machine",
-		Long:  "Forward an installation's events to a handler on this machine. It needs no config file. The console's token is in HOOKLINE_TOKEN.",
+		Long:  "Forward an installation's events to a handler on this machine. It needs no config file. Put the console's token in HOOKLINE_TOKEN.",
 		Example: "  hookline listen --console https://hookline.staging.example.com --to http://127.0.0.1:3000/stripe\n" +
 			"  hookline listen --console … --to … --type 'invoice.*' --since 2h --sign provider --secret whsec_local",
 		Args: cobra.NoArgs,
@@ -50,17 +50,17 @@ func (a *app) listenCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.console, "console", "", "the console's `address`")
-	flags.StringVar(&f.to, "to", "", "the handler's `address`")
+	flags.StringVar(&f.console, "console", "", "the `URL` of the installation's console (required)")
+	flags.StringVar(&f.to, "to", "", "the `URL` of your handler (required)")
 	flags.StringVar(&f.selection.Source, "source", "", "only events from this `source`")
 	flags.StringSliceVar(&f.selection.Types, "type", nil, "only event types that match a `glob`, such as 'invoice.*'")
 	flags.StringVar(&f.selection.Tenant, "tenant", "", "only events of this `tenant`")
-	flags.Var((*terminal.Moment)(&f.selection.Since), "since", "start at a time, a date or so long ago (2h, 3d), and not now")
-	flags.StringVar(&f.selection.From, "from", "", "start with the event that has this `ID`")
-	flags.StringVar(&f.sign, "sign", "standard", "the signature's `scheme`: standard for Standard Webhooks, or provider for the source's own")
-	flags.StringVar(&f.secret, "secret", "", "the `secret` that the handler verifies with (default: HOOKLINE_SECRET, or calls are not signed)")
-	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for the handler's answer")
-	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object a line")
+	flags.Var((*terminal.Moment)(&f.selection.Since), "since", "start at this time instead of now: "+timeForms)
+	flags.StringVar(&f.selection.From, "from", "", "start with the event that has this `ID`, which the console looks up in ClickHouse")
+	flags.StringVar(&f.sign, "sign", "standard", "the signature's `scheme`: standard for Standard Webhooks, or provider for the scheme of the event's provider")
+	flags.StringVar(&f.secret, "secret", "", "the `secret` that the handler verifies with (default: HOOKLINE_SECRET); without a secret, calls are not signed")
+	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for the handler's answer; raise it to stop at a breakpoint")
+	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object for each event, with the first 2 KiB of the answer")
 	cmd.MarkFlagsMutuallyExclusive("since", "from")
 	return cmd
 }

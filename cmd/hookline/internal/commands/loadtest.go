@@ -40,7 +40,7 @@ func (a *app) loadRunCommand() *cobra.Command {
 	var given scenario.Scenario
 	cmd := &cobra.Command{
 		Use:   "run SCENARIO",
-		Short: "Send a scenario: a file, or one of " + strings.Join(scenario.Names(), ", "),
+		Short: "Send the traffic of a scenario file, or of a built-in scenario: " + strings.Join(scenario.Names(), ", "),
 		Example: "  hookline loadtest run steady --source billing --rate 2000 --duration 1m\n" +
 			"  hookline loadtest run promotion --audit --processor app --html report.html",
 		Args: oneArgument("one scenario, such as steady"),
@@ -77,14 +77,14 @@ func (a *app) loadRunCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&l.source, "source", "", "the source's `name` (default: the first in the config)")
-	flags.Float64Var(&rate, "rate", 0, "the peak, in requests a second; the other rates keep their proportions")
-	flags.DurationVar(&length, "duration", 0, "the whole length; the phases keep their proportions")
-	flags.Int64Var(&given.Seed, "seed", 0, "decides the traffic (default: the scenario's)")
+	flags.StringVar(&l.source, "source", "", "the `source` whose bodies and secret to use (default: the first in the config); a public-key scheme needs its test_key")
+	flags.Float64Var(&rate, "rate", 0, "the peak rate, in requests per second; the scenario's other rates are scaled to match")
+	flags.DurationVar(&length, "duration", 0, "the length of the whole run; the scenario's phases are scaled to match")
+	flags.Int64Var(&given.Seed, "seed", 0, "the random seed; the same seed gives the same traffic (default: the scenario's)")
 	flags.StringVar(&given.Bodies, "bodies", "", "a `folder` of real JSON bodies, to send in place of made-up ones")
 	flags.Var(&given.Duplicates, "duplicates", "the share of requests that repeat an earlier one")
-	flags.Var(&given.Reordered, "reordered", "the share that are older than an event already sent")
-	flags.Var(&given.Forged, "forged", "the share that have a bad signature")
+	flags.Var(&given.Reordered, "reordered", "the share of events that are older than an event already sent")
+	flags.Var(&given.Forged, "forged", "the share of requests that have a bad signature")
 	l.flags(cmd)
 	return cmd
 }
@@ -144,7 +144,7 @@ func (a *app) loadReplayCommand() *cobra.Command {
 	var replay capture.Replay
 	cmd := &cobra.Command{
 		Use:     "replay FILE",
-		Short:   "Send a capture again, signed afresh and with new IDs",
+		Short:   "Send a capture again, with new signatures and new IDs",
 		Example: "  hookline loadtest replay friday.jsonl --speed 10 --volume 3 --audit",
 		Args:    oneArgument("one capture file"),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -32,14 +32,14 @@ type auditFlags struct {
 
 func (f *auditFlags) flags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.audit, "audit", false, "check that every event with a 200 is in the events topic, and once in ClickHouse")
+	flags.BoolVar(&f.audit, "audit", false, "check that every acknowledged event is in the events topic in order, that no forged event is, and that ClickHouse has one row for each record")
 	flags.BoolVar(&f.noClickHouse, "no-clickhouse", false, "leave ClickHouse out of the audit")
-	flags.StringSliceVar(&f.processors, "processor", nil, "audit the processor of this `name` too: read its topic, or stand in for its HTTP handler")
-	flags.StringVar(&f.listen, "handler-listen", "", "the built-in handler's `address` (default: that of the processor's URL); alone, it audits another system")
-	flags.DurationVar(&f.latency, "handler-latency", 0, "how long the built-in handler takes")
-	flags.Var(&f.failures, "handler-failures", "the share of calls that it answers with 500")
-	flags.Var(&f.poison, "handler-poison", "the share of events that it refuses for good")
-	flags.DurationVar(&f.drain, "drain", time.Minute, "how long the audit waits while nothing more arrives")
+	flags.StringSliceVar(&f.processors, "processor", nil, "also audit this `processor` for lost, repeated, reordered and dead events, by reading its topic or standing in for its HTTP handler (repeat for more)")
+	flags.StringVar(&f.listen, "handler-listen", "", "the built-in handler's `address` (default: that of the processor's URL); without --processor, audit another system that forwards each body there, which needs no Kafka")
+	flags.DurationVar(&f.latency, "handler-latency", 0, "how long the built-in handler takes to answer")
+	flags.Var(&f.failures, "handler-failures", "the share of calls that the built-in handler answers with 500")
+	flags.Var(&f.poison, "handler-poison", "the share of events that the built-in handler refuses permanently")
+	flags.DurationVar(&f.drain, "drain", time.Minute, "how long the audit waits for missing events after the last one has arrived")
 }
 
 func (f *auditFlags) closeAudit() {

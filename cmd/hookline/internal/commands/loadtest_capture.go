@@ -24,8 +24,8 @@ import (
 )
 
 func periodFlags(cmd *cobra.Command, since, until *time.Time) {
-	cmd.Flags().Var((*terminal.Moment)(since), "since", "from a time, a date or so long ago (2h, 3d) (default: the earliest that is kept)")
-	cmd.Flags().Var((*terminal.Moment)(until), "until", "up to then (default: now)")
+	cmd.Flags().Var((*terminal.Moment)(since), "since", "start at this time: "+timeForms+" (default: the earliest that is kept)")
+	cmd.Flags().Var((*terminal.Moment)(until), "until", "end at this time (default: now)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if !until.IsZero() && !since.Before(*until) {
 			return errors.New("--since must be before --until")
@@ -140,7 +140,7 @@ func (a *app) shapeCommand() *cobra.Command {
 	var shape capture.Shape
 	cmd := &cobra.Command{
 		Use:   "shape FILE",
-		Short: "Save the shape of past traffic, from the rollups, as a scenario",
+		Short: "Write a scenario that imitates past traffic, from the rollups in ClickHouse",
 		Example: "  hookline loadtest shape peak.yaml --source billing --since 2025-11-28 --until 2025-11-29\n" +
 			"  hookline loadtest run peak.yaml --source billing --duration 20m",
 		Args: oneArgument("one file to write, or - for standard output"),

@@ -14,7 +14,7 @@ func (a *app) migrateCommand() *cobra.Command {
 	var part string
 	cmd := &cobra.Command{
 		Use:   "migrate",
-		Short: "Create or upgrade the topics and tables",
+		Short: "Create or upgrade the topics and tables, and record where each new processor starts",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if part == "all" && len(args) == 1 { // a flag that may stand alone takes no value after a space
 				part, args = args[0], nil
@@ -51,8 +51,8 @@ func (a *app) migrateCommand() *cobra.Command {
 			return db.Close()
 		},
 	}
-	cmd.Flags().BoolVar(&analystRole, "analyst-role", false, "make the tables only, and print the SQL for a role that cannot read payloads")
-	cmd.Flags().StringVar(&part, "print", "", "change nothing, and print for a cluster's owners the topics, acls and ddl, or only one `part`")
+	cmd.Flags().BoolVar(&analystRole, "analyst-role", false, "create only the tables, and print the SQL for a ClickHouse role that cannot read payloads")
+	cmd.Flags().StringVar(&part, "print", "", "change nothing, and print what a cluster's owners must create; name a `part` (topics, acls or ddl) to print only that")
 	cmd.Flags().Lookup("print").NoOptDefVal = "all"
 	return cmd
 }

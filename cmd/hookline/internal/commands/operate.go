@@ -53,15 +53,15 @@ func eventFlags(cmd *cobra.Command, filter *operations.EventFilter, happened str
 	flags.StringSliceVar(&filter.Types, "type", nil, "only event types that match a `glob`, such as 'invoice.*'")
 	flags.StringVar(&filter.Source, "source", "", "only events from this `source`")
 	flags.StringVar(&filter.Tenant, "tenant", "", "only events of this `tenant`")
-	flags.Var((*terminal.Moment)(&filter.Since), "since", "only what "+happened+" since a time, a date or so long ago (2h, 3d)")
-	flags.Var((*terminal.Moment)(&filter.Until), "until", "only what "+happened+" before then")
+	flags.Var((*terminal.Moment)(&filter.Since), "since", "only what "+happened+" since this time: "+timeForms)
+	flags.Var((*terminal.Moment)(&filter.Until), "until", "only what "+happened+" before this time")
 }
 
 // consent holds the flags of a command that asks before it acts.
 type consent struct{ yes, dryRun bool }
 
 func (c *consent) flags(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask for confirmation")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show what would be done, and do nothing")
 }
 
@@ -86,3 +86,6 @@ func warnIfIdle(cmd *cobra.Command, inst *operations.Installation, processor str
 		fmt.Fprintf(cmd.ErrOrStderr(), "Processor %s is %s, so the replay waits: see `hookline status`.\n", processor, current.State)
 	}
 }
+
+// timeForms says, in a flag's help, how a time may be written.
+const timeForms = "an age (2h, 3d), a date in UTC (2026-03-01) or a timestamp (2026-03-01T09:30:00Z)"

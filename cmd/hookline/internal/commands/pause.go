@@ -31,7 +31,7 @@ func (a *app) pauseCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&reason, "reason", "", "`text` for whoever reads the status")
+	cmd.Flags().StringVar(&reason, "reason", "", "a `note` that the processor's status shows while it is paused")
 	return cmd
 }
 
@@ -40,7 +40,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	var consent consent
 	cmd := &cobra.Command{
 		Use:   "resume PROCESSOR",
-		Short: "End a pause, or go on past events that retention deleted",
+		Short: "Resume a paused processor, or one that stopped because Kafka deleted events that it had not read",
 		Args:  oneProcessor,
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, args []string) error {
 			ctx, out, name := cmd.Context(), cmd.OutOrStdout(), args[0]
@@ -82,7 +82,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		}),
 	}
 	consent.flags(cmd)
-	cmd.Flags().BoolVar(&acceptLoss, "accept-loss", false, "go on without the events that were deleted before the processor read them")
+	cmd.Flags().BoolVar(&acceptLoss, "accept-loss", false, "continue without the events that were deleted before the processor read them")
 	return cmd
 }
 
@@ -90,7 +90,7 @@ func (a *app) forgetCommand() *cobra.Command {
 	var consent consent
 	cmd := &cobra.Command{
 		Use:   "forget PROCESSOR",
-		Short: "Delete the state of a processor that is gone from the config",
+		Short: "Delete the state of a processor that you have removed from the config",
 		Args:  oneProcessor,
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, args []string) error {
 			current, err := control.CheckForgetProcessor(cmd.Context(), inst, args[0])

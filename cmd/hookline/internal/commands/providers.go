@@ -17,8 +17,8 @@ func (a *app) providersCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "providers [NAME]",
 		Short: "List the presets, or check one and print its file",
-		Long: "List the presets: hookline's own, and each NAME" + providers.PresetSuffix + " beside the config.\n" +
-			"Given a name, it runs that preset's vectors and examples, and prints its file.",
+		Long: "List the provider presets: the built-in ones, and each NAME" + providers.PresetSuffix + " beside the config.\n" +
+			"Given a name, it checks that preset's test vectors and examples, and prints its file.",
 		Example: "  hookline providers\n  hookline providers mailgun > my_mail.preset.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -20,7 +20,7 @@ func (a *app) quarantineCommand() *cobra.Command {
 		Use:   "quarantine",
 		Short: "List or discard the refused requests that wait for the right secret",
 		Long: "A request whose signature is well formed and matches no secret gets 401, and is kept for three days.\n" +
-			"When its source or tenant gets the right secret, it becomes an event by itself. No command lets one in.",
+			"When its source or tenant gets the right secret, the request becomes an event automatically. No command can release it.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -36,8 +36,8 @@ type quarantineChoice struct {
 
 func (c *quarantineChoice) flags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&c.Source, "source", "", "only this `source`'s")
-	flags.StringVar(&c.Tenant, "tenant", "", "only this `tenant`'s")
+	flags.StringVar(&c.Source, "source", "", "only requests to this `source`")
+	flags.StringVar(&c.Tenant, "tenant", "", "only requests of this `tenant`")
 	flags.BoolVar(&c.asJSON, "json", false, "print JSON")
 }
 
@@ -57,7 +57,7 @@ func (a *app) quarantineListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
-		Short:   "Count the requests that wait, by source and tenant",
+		Short:   "Count the quarantined requests, by source and tenant",
 		Args:    cobra.NoArgs,
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, _ []string) error {
 			report, err := choice.report(cmd, inst)
@@ -102,7 +102,7 @@ func (a *app) quarantineDiscardCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:     "discard",
-		Short:   "Drop requests, so that no secret can release them, and free their room",
+		Short:   "Drop quarantined requests, which frees their space; no secret can release them afterwards",
 		Example: "  hookline quarantine discard --source billing\n  hookline quarantine discard --source shops --tenant acme --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, _ []string) error {
@@ -140,6 +140,6 @@ func (a *app) quarantineDiscardCommand() *cobra.Command {
 	}
 	choice.flags(cmd)
 	consent.flags(cmd)
-	cmd.Flags().BoolVar(&all, "all", false, "the requests of every source")
+	cmd.Flags().BoolVar(&all, "all", false, "discard the requests of every source")
 	return cmd
 }

@@ -55,11 +55,11 @@ func (a *app) reconcileCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var((*terminal.Moment)(&request.Since), "since", "start at a time, a date or so long ago (2h, 3d), and not at the cursor")
-	flags.StringVar(&tenant, "tenant", "", "the `tenant` to reconcile, of a source that has them")
-	flags.StringVar(&request.AfterEvent, "after-event", "", "start at this Stripe event `ID`")
+	flags.Var((*terminal.Moment)(&request.Since), "since", "start at this time instead of the reconciler's cursor: "+timeForms)
+	flags.StringVar(&tenant, "tenant", "", "the `tenant` to reconcile, if the source has tenants")
+	flags.StringVar(&request.AfterEvent, "after-event", "", "Stripe only: start at the second in which the account's event with this `ID` was created, and leave that event out")
 	flags.StringSliceVar(&request.Types, "types", nil, "only event types that match a `glob`, such as 'invoice.*'")
-	flags.BoolVar(&request.Undelivered, "undelivered", false, "only events that Stripe has failed to deliver to some endpoint")
+	flags.BoolVar(&request.Undelivered, "undelivered", false, "Stripe only: only full events that are pending or failed at some endpoint; this misses events that got 200 and were then lost")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show what would be recovered, and write nothing")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.MarkFlagsMutuallyExclusive("since", "after-event")

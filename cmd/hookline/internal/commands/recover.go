@@ -61,7 +61,7 @@ func (a *app) recoverCommand() *cobra.Command {
 		}),
 	}
 	ask.flags(cmd)
-	cmd.Flags().Var((*terminal.Moment)(&since), "since", "go over the events since a time, a date or so long ago (2h, 3d), and not all of kafka.retention")
+	cmd.Flags().Var((*terminal.Moment)(&since), "since", "cover only the events since this time, instead of all of kafka.retention: "+timeForms)
 	return cmd
 }
 

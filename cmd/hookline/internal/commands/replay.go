@@ -36,7 +36,7 @@ func (a *app) replayCommand() *cobra.Command {
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, eventIDs []string) error {
 			filter.EventIDs = append(filter.EventIDs, eventIDs...)
 			if filter.IsZero() && !all {
-				return errors.New("name events by their IDs, filter them (--object, --type, --source, --since), or add --all")
+				return errors.New("name events by their IDs, select them with options (--object, --type, --source, --since), or add --all")
 			}
 			requestHash := request.hash(processor, filter, action.Force)
 			unfinished, resumed, err := replay.FindUnfinished(cmd.Context(), inst, requestHash)
@@ -101,14 +101,14 @@ func (a *app) replayCommand() *cobra.Command {
 	}
 	eventFlags(cmd, &filter, "was received")
 	cmd.Flags().StringVar(&filter.Run, "run", "", "only events that the reconciler recovered in the run with this `ID`")
-	cmd.Flags().Var((*terminal.Moment)(&filter.HappenedBefore), "happened-before", "only recovered events that happened at the provider before then")
+	cmd.Flags().Var((*terminal.Moment)(&filter.HappenedBefore), "happened-before", "only recovered events that happened at the provider before this time")
 	request.watchFlags(cmd)
 	consent.flags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&processor, "processor", "", "the `processor` that gets them")
-	flags.BoolVar(&all, "all", false, "every event that the processor selects")
-	flags.BoolVar(&action.Force, "force", false, "hand over even an event that is stale")
-	flags.StringVar(&id, "id", "", "a `name` for this replay, under which each event runs once however often it is sent")
+	flags.StringVar(&processor, "processor", "", "the `processor` that gets the events")
+	flags.BoolVar(&all, "all", false, "replay every event that the processor selects")
+	flags.BoolVar(&action.Force, "force", false, "call the handler even for stale events, which a newer version of their object has overtaken")
+	flags.StringVar(&id, "id", "", "a `name` for this replay; if you repeat a replay under the same name, each event still runs only once")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(cmd.MarkFlagRequired("processor"))
 	return cmd

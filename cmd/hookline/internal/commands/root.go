@@ -46,7 +46,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
 	root.PersistentFlags().StringVar(&a.configPath, "config", defaultConfig, "the configuration `file`")
-	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", defaultDataDir, "the `folder` for local state, and for dev's services")
+	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", defaultDataDir, "the `folder` for the processors' local cache, the ingress's spool and dev's embedded services")
 	root.AddCommand(
 		a.initCommand(),
 		a.devCommand(),

@@ -55,14 +55,14 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.StringVar(&f.source, "source", "", "the source's `name` (default: the first in the config)")
 	flags.StringVar(&f.tenant, "tenant", "", "send as this `tenant`, with its secret")
 	flags.StringVar(&f.sample.Type, "type", "", "the event's type")
-	flags.StringVar(&f.sample.ID, "id", "", "the event's ID (default: a new one)")
+	flags.StringVar(&f.sample.ID, "id", "", "the event's ID (default: a new one); where the ID is a hash (HubSpot, Zoom), repeat both --id and --at to send the same event")
 	flags.StringVar(&f.sample.Object, "object", "", "the ID of the event's object")
 	flags.Var(&f.at, "at", "when the event happened, which is its version (default: now)")
 	flags.IntVar(&f.repeat, "repeat", 1, "how many times to send this one event")
 	flags.StringVar(&f.file, "file", "", "a `file` that holds the body, or - for standard input")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a `\"Name: value\"` to add or replace")
-	flags.StringVar(&f.url, "url", "", "the whole `address` to post to (default: the source's, at ingress.listen)")
-	flags.BoolVar(&f.newKey, "new-key", false, "print a key pair for testing a public-key scheme, and send nothing")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a header to add or replace, as `\"Name: value\"`")
+	flags.StringVar(&f.url, "url", "", "the full `URL` to post to (default: the source's path at ingress.listen)")
+	flags.BoolVar(&f.newKey, "new-key", false, "send nothing, and print a key pair as secrets and test_key, to test a source that verifies with a public key (such as sendgrid, discord or sns)")
 	return cmd
 }
 

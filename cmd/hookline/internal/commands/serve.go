@@ -44,6 +44,6 @@ func (a *app) serveCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&names, "roles", roleNames(roles), "the roles to run")
-	cmd.Flags().StringVar(&adminListen, "admin-listen", "", "an `address` in place of admin.listen, for a second process on one machine")
+	cmd.Flags().StringVar(&adminListen, "admin-listen", "", "the `address` to use instead of admin.listen, for a second process on one machine")
 	return cmd
 }

@@ -24,7 +24,7 @@ func (a *app) shapesCommand() *cobra.Command {
 	listShapes(a, fields, printShapeFields, func(history analytics.History, search analytics.ShapeSearch) ([]analytics.ShapeField, error) {
 		return history.ShapeFields(fields.Context(), search)
 	})
-	changes := &cobra.Command{Use: "changes", Short: "List the fields that are gone or have another type, and new API versions"}
+	changes := &cobra.Command{Use: "changes", Short: "List the fields that have disappeared or changed type, and new API versions"}
 	listShapes(a, changes, printShapeChanges, func(history analytics.History, search analytics.ShapeSearch) ([]analytics.ShapeChange, error) {
 		file, err := setting.Load(a.configPath)
 		if err != nil {
@@ -69,10 +69,10 @@ func listShapes[Row any](a *app, cmd *cobra.Command, printRows func(io.Writer, [
 		return printRows(cmd.OutOrStdout(), rows)
 	})
 	flags := cmd.Flags()
-	flags.StringVar(&search.Source, "source", "", "only of this `source`")
-	flags.StringVar(&search.Type, "type", "", "only of this one event `type`")
+	flags.StringVar(&search.Source, "source", "", "only fields from this `source`")
+	flags.StringVar(&search.Type, "type", "", "only fields of this event `type` (not a glob)")
 	flags.StringVar(&search.Field, "field", "", "only fields with this `text` in their path")
-	flags.IntVar(&limit, "limit", 1000, "how many to list")
+	flags.IntVar(&limit, "limit", 1000, "the maximum number of rows to list")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 }
 

@@ -23,10 +23,10 @@ func (a *app) sourcesForgetCommand() *cobra.Command {
 	var consent consent
 	cmd := &cobra.Command{
 		Use:   "forget SOURCE",
-		Short: "Stop holding the events of a source that is gone from the config",
-		Long: "Say that a source will not come back. A processor that lists its sources then passes over the held events,\n" +
-			"one that takes every source handles them, and the sink stores them without their payloads.\n" +
-			"If the source was renamed, give the new one `renamed_from` instead.",
+		Short: "Stop holding the events of a source that you have removed from the config",
+		Long: "Declare that a source will not come back. A processor that lists its sources then skips the held events,\n" +
+			"a processor that takes every source handles them, and the sink stores them without their payloads.\n" +
+			"If the source was renamed, set `renamed_from` on the new source instead.",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
 				return errors.New("name one source: hookline sources forget SOURCE")

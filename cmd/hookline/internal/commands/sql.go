@@ -51,7 +51,7 @@ func (a *app) sqlCommand() *cobra.Command {
 			return analytics.Print(cmd.Context(), cmd.OutOrStdout(), db, query, format)
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "table", analytics.Formats+"; TSV has no header")
+	cmd.Flags().StringVar(&format, "format", "table", "the output `format`: "+analytics.Formats+"; TSV has no header")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format JSON")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	return cmd

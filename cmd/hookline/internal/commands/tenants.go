@@ -126,7 +126,7 @@ func (a *app) tenantsDeleteCommand() *cobra.Command {
 func (a *app) tenantsRekeyCommand() *cobra.Command {
 	var consent consent
 	cmd := &cobra.Command{
-		Use: "rekey SOURCE", Short: "Encrypt every tenant with the first of tenants.keys, so that the others can be removed", Args: usedAs(1, 1),
+		Use: "rekey SOURCE", Short: "Encrypt every tenant with the first key in tenants.keys, so that you can remove the other keys", Args: usedAs(1, 1),
 		RunE: a.onTenants(func(cmd *cobra.Command, source *tenancy.Source, _ []string) error {
 			counts, err := source.CountByKey(cmd.Context())
 			if err != nil {

@@ -31,9 +31,9 @@ func (a *app) tenantsPutCommand() *cobra.Command {
 	var f tenantsPutFlags
 	cmd := &cobra.Command{
 		Use:   "put SOURCE [TENANT]",
-		Short: "Add tenants, or replace their secrets and api",
-		Long: "Add a tenant, or replace all that it has. The file is JSON: {\"secrets\": [\"…\"], \"api\": {\"url\": \"…\", \"key\": \"…\"}}.\n" +
-			"With no TENANT, the file has one such object for each tenant, and each has \"tenant\" too.",
+		Short: "Add tenants, or replace their secrets and API settings",
+		Long: "Add a tenant, or replace all of its settings. The file is JSON: {\"secrets\": [\"…\"], \"api\": {\"url\": \"…\", \"key\": \"…\"}}.\n" +
+			"With no TENANT, the file has one such object for each tenant, with the tenant's name in \"tenant\".",
 		Example: "  hookline tenants put shops acme --secret \"$SECRET\"\n  hookline tenants put shops acme --file acme.json\n" +
 			"  hookline tenants put shops --file all.jsonl --yes",
 		Args: usedAs(1, 2),

@@ -47,11 +47,11 @@ func (a *app) tryCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return a.try(cmd, &f, args) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.file, "file", "", "a `file` that holds a webhook's body, or - for standard input")
+	flags.StringVar(&f.file, "file", "", "a `file` that holds a webhook's body, or - for standard input; it needs no signature and no running service, and each event in it is printed")
 	flags.StringVar(&f.name.Source, "source", "", "the event's `source` (default for a file: the processor's first)")
 	flags.StringVar(&f.name.Tenant, "tenant", "", "the event's `tenant`")
 	flags.StringVar(&f.eventType, "type", "", "with --file: the event's type, if the provider sends it in a header")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, "with --file: a `\"Name: value\"` that the provider sends")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "with --file: a header that the provider sends, as `\"Name: value\"`")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -58,10 +58,10 @@ func (a *app) verifyCommand() *cobra.Command {
 	flags.StringVar(&f.source, "source", "", "the source's `name` (default: the first in the config)")
 	flags.StringVar(&f.tenant, "tenant", "", "check with this `tenant`'s secrets")
 	flags.StringVar(&f.headersFile, "headers", "", "a `file` of \"Name: value\" lines, or a JSON object; - for standard input")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, "one `\"Name: value\"`")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a header of the request, as `\"Name: value\"` (repeat for more)")
 	flags.StringVar(&f.body, "body", "", "a `file` that holds the body; - for standard input")
 	flags.StringVar(&f.request, "request", "", "a `file` that holds the headers, an empty line and the body; - for standard input")
-	flags.StringVar(&f.url, "url", "", "the `address` that the provider called")
+	flags.StringVar(&f.url, "url", "", "the `URL` that the provider called")
 	flags.Var(&f.at, "at", "when the request arrived (default: now)")
 	return cmd
 }

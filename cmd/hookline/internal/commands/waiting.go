@@ -16,17 +16,17 @@ import (
 func (a *app) waitingCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "waiting",
-		Short: "List the events that wait, call them now, or make them dead letters",
+		Short: "List waiting events, retry them now, or make them dead letters",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.waitingListCommand(),
 		a.waitingActionCommand(schemas.WaitingRetry, "Retry", &cobra.Command{
-			Short:   "Call waiting events now, whatever their schedule",
+			Short:   "Call the handler for waiting events now, without waiting for their next retry",
 			Example: "  hookline waiting retry evt_123\n  hookline waiting retry --processor crm --error 401 --yes",
 		}),
 		a.waitingActionCommand(schemas.WaitingGiveUp, "Give up on", &cobra.Command{
-			Short:   "Make waiting events dead letters, so that their objects' later events go on",
+			Short:   "Make waiting events dead letters, so that later events of the same objects can run",
 			Example: "  hookline waiting give-up evt_123\n  hookline waiting give-up --type 'test.*' --dry-run",
 		}))
 	return cmd
@@ -49,9 +49,9 @@ func (a *app) waitingListCommand() *cobra.Command {
 	const screenful = 50
 	var choice waitingChoice
 	cmd := &cobra.Command{
-		Use:     "list [EVENT_ID...]",
+		Use:     "list [EVENT-ID...]",
 		Aliases: []string{"ls"},
-		Short:   "List the events that are read and not finished, oldest first",
+		Short:   "List the events that processors have read but not finished, oldest first",
 		Example: "  hookline waiting list --processor crm --type 'invoice.*'",
 		RunE: a.operate(func(cmd *cobra.Command, inst *operations.Installation, ids []string) error {
 			queue := waiting.Open(inst)
@@ -85,13 +85,13 @@ func (a *app) waitingActionCommand(what schemas.WaitingAction, verb string, cmd 
 	var choice waitingChoice
 	var consent consent
 	var timeout time.Duration
-	cmd.Use = string(what) + " [EVENT_ID...]"
+	cmd.Use = string(what) + " [EVENT-ID...]"
 	cmd.RunE = a.operate(func(cmd *cobra.Command, inst *operations.Installation, ids []string) error {
 		queue := waiting.Open(inst)
 		defer queue.Close()
 		choice.EventIDs = append(choice.EventIDs, ids...)
 		if !choice.all && choice.IsZero() && choice.Processor+choice.Error+string(choice.Status) == "" {
-			return errors.New("name waiting events by their IDs, filter them (--processor, --type, --error, --since), or add --all")
+			return errors.New("name waiting events by their IDs, select them with options (--processor, --type, --error, --since), or add --all")
 		}
 		selection, err := queue.Select(cmd.Context(), choice.Filter)
 		if err != nil {
@@ -126,7 +126,7 @@ func (a *app) waitingActionCommand(what schemas.WaitingAction, verb string, cmd 
 	})
 	choice.flags(cmd)
 	consent.flags(cmd)
-	cmd.Flags().DurationVar(&timeout, "wait", time.Minute, "how long to wait for the effect")
+	cmd.Flags().DurationVar(&timeout, "wait", time.Minute, "how long to wait for the processors to act")
 	return cmd
 }
 

@@ -60,7 +60,7 @@ func (n *Node) Run(ctx context.Context) error {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "hookline_build_info", Help: "Always 1; the label is the version.", ConstLabels: prometheus.Labels{"version": n.Version},
+			Name: "hookline_build_info", Help: "Always 1. The label is hookline's version.", ConstLabels: prometheus.Labels{"version": n.Version},
 		}, func() float64 { return 1 }))
 	encryption, err := n.Config.Admin.TLS.Server()
 	if err != nil {
