@@ -65,7 +65,7 @@ func TestARerunOfAnInterruptedReplayGivesNoSecondEffect(t *testing.T) {
 			harness.Eventually(t, "a part to be sent", func() bool { return effects() > 0 })
 			first.Signal(signal)
 			ending := map[os.Signal]string{syscall.SIGHUP: "exit status 1", syscall.SIGKILL: "signal: killed"}[signal]
-			if err := first.Wait(); fmt.Sprint(err) != ending || signal == syscall.SIGHUP && !strings.Contains(first.Output(), "none runs twice") {
+			if err := first.Wait(); fmt.Sprint(err) != ending || signal == syscall.SIGHUP && !strings.Contains(first.Output(), "no event runs twice") {
 				t.Fatalf("the first run ended with %v", err)
 			}
 			offline.Remove()

@@ -156,8 +156,8 @@ func TestASecuredClusterWithOnlyThePrintedTopicsAndACLs(t *testing.T) {
 	}
 
 	for _, wrong := range [][3]string{
-		{s.sasl, login("plain", "wrong"), "mend the credentials"},
-		{s.sasl, login("scram-sha-512", "wrong"), "mend the credentials"},
+		{s.sasl, login("plain", "wrong"), "fix the credentials"},
+		{s.sasl, login("scram-sha-512", "wrong"), "fix the credentials"},
 		{s.sasl, login(oauth, "wrong"), "token_url answered 401"},
 		{s.sasl, trusting + ", sasl: {mechanism: oauthbearer, token_file: expired}", "kafka.sasl"},
 		{s.sasl, "tls: true", "kafka.tls.ca_file"},

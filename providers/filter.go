@@ -81,7 +81,7 @@ func parseFilters(texts []string) (filters, error) {
 		case withArgument != nil && argument != "":
 			f.change = func(value string, _ *Request) string { return withArgument(value, argument) }
 		default:
-			return nil, fmt.Errorf("%q is not a filter: choose from before:TEXT, after:TEXT, before_last:TEXT, after_last:TEXT, lower, "+
+			return nil, fmt.Errorf("%q is not a transform: choose from before:TEXT, after:TEXT, before_last:TEXT, after_last:TEXT, lower, "+
 				"from_base64, json:PATH, xml:PATH, lines:NAME, line:NAME, sha256, crc32, hmac, hex and base64", strings.TrimSpace(text))
 		}
 		all = append(all, f)

@@ -171,7 +171,7 @@ func TestAnUnsafeAuthOrHandshakeIsRefused(t *testing.T) {
 		`auth: {type: bearer}, handshakes: [{signed: false}]`:                                                     "test.handshakes.0.when: missing",
 		`auth: {type: bearer}, handshakes: [{method: GET, reply: {body: "{secret}"}}]`:                            "test.handshakes.0.reply.body: a reply can have",
 		`auth: {type: bearer}, handshakes: [{method: GET, confirm: "query:url"}]`:                                 "confirm needs auth of type certificate",
-		`auth: {type: bearer}, cases: [{types: [a], object: "json:a | upper"}]`:                                   "test.cases.0.object: \"upper\" is not a filter",
+		`auth: {type: bearer}, cases: [{types: [a], object: "json:a | upper"}]`:                                   "test.cases.0.object: \"upper\" is not a transform",
 		`auth: {type: bearer}, handshakes: [{method: GET, reply: {body: a, headers: {Content-Type: text/html}}}]`: "test.handshakes.0.reply.headers",
 	} {
 		if _, err := parseSource("provider: custom, secrets: s, id: none, " + entry); err == nil || !strings.Contains(err.Error(), want) {

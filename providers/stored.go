@@ -76,7 +76,7 @@ func (f *Fields) Add(text string) error {
 	var numbered []numberedSelector
 	for _, s := range selectors {
 		if s.filters.has(hmacFilter) {
-			return fmt.Errorf("the filter %s is only for handshakes", hmacFilter)
+			return fmt.Errorf("the transform %s is only for handshakes", hmacFilter)
 		}
 		one := numberedSelector{selector: s}
 		if s.place == inJSON && s.computed == nil {

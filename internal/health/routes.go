@@ -63,7 +63,7 @@ func (s *Status) DescribeFailing(now time.Time) string {
 
 // FailingAdvice names the failing routes, and says what to do about them.
 func (s *Status) FailingAdvice(now time.Time) string {
-	return fmt.Sprintf("processor %s fails every call for %s. Fix the handler, and the events go on by themselves: `hookline waiting list --processor %[1]s` shows the errors",
+	return fmt.Sprintf("processor %s fails every call for %s. Fix the handler, and the events are retried automatically: `hookline waiting list --processor %[1]s` shows the errors",
 		s.Processor, s.DescribeFailing(now))
 }
 

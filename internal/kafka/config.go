@@ -97,7 +97,7 @@ func (c *Config) Validate() error {
 		errs = append(errs, setting.Invalid("session_timeout", "must be at least 1s, and no less than the brokers' group.min.session.timeout.ms"))
 	}
 	if c.SASL != nil && c.TLS == nil && slices.Contains([]string{saslPlain, saslOAuth, saslIAM}, c.SASL.Mechanism) {
-		errs = append(errs, setting.Invalid("sasl", "%s sends its secret as it is: add `tls: true`, or `tls: false` if the network is encrypted already", c.SASL.Mechanism))
+		errs = append(errs, setting.Invalid("sasl", "%s sends its secret unencrypted: add `tls: true`, or `tls: false` if the network is encrypted already", c.SASL.Mechanism))
 	}
 	for _, name := range c.Accept {
 		if !slices.Contains(acceptable, name) {

@@ -110,19 +110,19 @@ func (c *Cluster) checkAgainstEvents(topic, events Topic) error {
 	switch topic.Name {
 	case c.Topics.Control(), c.Topics.Tenants(), c.Topics.Cursors(), c.Topics.Erasures():
 		if topic.Partitions != 1 {
-			return fmt.Errorf("topic %s has %d partitions and needs 1: make it again", topic.Name, topic.Partitions)
+			return fmt.Errorf("topic %s has %d partitions and needs 1: delete it and create it again with one partition", topic.Name, topic.Partitions)
 		}
 		return nil
 	case c.Topics.Deliveries(), c.Topics.Attempts(), c.Topics.Changes(), c.Topics.Reconciles():
 		needs = 2 * schemas.PackBytes
 	case c.Topics.Quarantine():
 		if topic.Partitions != 1 {
-			return fmt.Errorf("topic %s has %d partitions and needs 1: make it again", topic.Name, topic.Partitions)
+			return fmt.Errorf("topic %s has %d partitions and needs 1: delete it and create it again with one partition", topic.Name, topic.Partitions)
 		}
 	case c.Topics.Events(), c.Topics.DLQ():
 	default:
 		if topic.Partitions != events.Partitions {
-			return fmt.Errorf("topic %s has %d partitions but %s was built for %d, so objects have left their dedup state behind: see docs/operations.md#partitions",
+			return fmt.Errorf("topic %s has %d partitions but %s was built for %d, so objects now map to partitions that lack their dedup state: see docs/operations.md#partitions",
 				events.Name, events.Partitions, topic.Name, topic.Partitions)
 		}
 	}

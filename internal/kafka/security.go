@@ -43,7 +43,7 @@ func (c *Cluster) Diagnose(err error) error {
 	case errors.Is(err, ErrRefused):
 		return err
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		return refused("mend the credentials in kafka.sasl")
+		return refused("fix the credentials in kafka.sasl")
 	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
 		return refused("the listener does not take this kafka.sasl.mechanism")
 	case untrusted:

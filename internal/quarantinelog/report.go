@@ -125,7 +125,7 @@ func (q *Quarantined) Advice() string {
 	if q.Requests == 0 {
 		return "have the provider send again what was not kept, and clear the count with " + discard
 	}
-	return q.Fix() + ". If they are a stranger's, run " + discard
+	return q.Fix() + ". If your provider did not send them, run " + discard
 }
 
 // Fix says how to release the requests that wait, and by when.

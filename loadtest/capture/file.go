@@ -123,7 +123,7 @@ func (l *Line) parse(text []byte) error {
 	case errors.Is(err, errBadTime), err == nil && l.Format == Format && l.At.IsZero():
 		return errBadTime
 	case err != nil:
-		return fmt.Errorf("a capture has one whole JSON object a line, as `jq -c` writes: mend or remove this one (%w)", err)
+		return fmt.Errorf("a capture has one whole JSON object a line, as `jq -c` writes: fix or remove this one (%w)", err)
 	case l.Format != Format:
 		return errors.New(`the line lacks "format": 1, so it is no capture: make one with ` + "`hookline loadtest capture`")
 	case l.Source == "":
@@ -133,7 +133,7 @@ func (l *Line) parse(text []byte) error {
 	}
 	for name, value := range l.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("header %q cannot be sent: mend or remove it", name)
+			return fmt.Errorf("header %q cannot be sent: fix or remove it", name)
 		}
 	}
 	return nil

@@ -93,7 +93,7 @@ func realBodies(folder string, endpoint *traffic.Endpoint, run string) (builder,
 		}
 		body = []byte(strings.TrimPrefix(string(body), providers.BOM))
 		if !json.Valid(body) {
-			return fmt.Errorf("%s is not JSON: mend it or move it away", path)
+			return fmt.Errorf("%s is not JSON: fix it or move it away", path)
 		}
 		// Where the type is in a header, as with GitHub, a subfolder's name gives it.
 		sample := providers.Sample{ID: "evt_original", Body: body}

@@ -143,7 +143,7 @@ func (e *checker) ingress(ctx context.Context) ([]Finding, error) {
 		return orOK(nil, "ready at %s", request.URL.Host), nil
 	case response.StatusCode >= http.StatusInternalServerError:
 		return []Finding{newFinding(Fail, "not ready at %s: %s: %s", request.URL.Host, response.Status, strings.TrimSpace(string(body))).
-			withFix("providers may be getting this answer too: mend what it names, or read the ingress's log")}, nil
+			withFix("providers may be getting this answer too: fix what it names, or read the ingress's log")}, nil
 	}
 	return []Finding{newFinding(Skipped, "%s answers %s", request.URL.Redacted(), response.Status).
 		withFix("if a proxy passes only /webhooks/, give the ingress's own address with --ingress, or use `hookline check URL`")}, nil
@@ -207,7 +207,7 @@ func (e *checker) processors(ctx context.Context) ([]Finding, error) {
 		}
 		if s.OpenDeadLetters > 0 && !s.Removed {
 			findings = append(findings, newFinding(Warn, "processor %s has %s", s.Processor, english.Plural(s.OpenDeadLetters, "open dead letter", "")).
-				withFix("see the errors with `hookline dlq list --processor %s`, mend the handler, and replay them", s.Processor))
+				withFix("see the errors with `hookline dlq list --processor %s`, fix the handler, and replay them", s.Processor))
 		}
 	}
 	return orOK(findings, "%d running, with no dead letters", len(statuses)), nil

@@ -108,7 +108,7 @@ func unreachable(method string, err error, deadline time.Duration) Finding {
 	case errors.Is(err, context.DeadlineExceeded):
 		return newFinding(Fail, "no answer to the %s within %s", method, 2*deadline).withFix("a firewall drops the request, or the endpoint hangs")
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return finding.withFix("nothing listens on that port: start the endpoint, or mend the URL")
+		return finding.withFix("nothing listens on that port: start the endpoint, or fix the URL")
 	}
 	return finding.withFix("check that the scheme and port are right, and read the proxy's log")
 }

@@ -122,7 +122,7 @@ func judgeTrend(hours []analytics.Hour, now time.Time) (finding Finding, began t
 	}
 	if creeping {
 		return newFinding(Warn, "creep: day by day, the p95 of %s was %s", what, strings.Join(spelt, ", ")).
-			withFix("something grows in %s: a table without an index, a queue, a disk or a leak. No one deploy did this, so a rollback will not mend it", suspect), began
+			withFix("something grows in %s: a table without an index, a queue, a disk or a leak. No single deploy caused this, so a rollback will not fix it", suspect), began
 	}
 	worst := slices.MaxFunc(hours, func(a, b analytics.Hour) int { return cmp.Compare(a.P95, b.P95) })
 	if high(worst) {

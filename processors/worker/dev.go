@@ -16,7 +16,7 @@ const lookEvery = 250 * time.Millisecond
 func (w *worker) followDev(ctx context.Context) error {
 	addresses, err := datadir.Find(w.DataDir)
 	if errors.Is(err, datadir.ErrNoDev) || err == nil && addresses.Kafka == "" {
-		return fmt.Errorf("%s has no kafka.brokers, and no `hookline dev` is running one in %s: start `hookline dev`, or name its folder in Options.DataDir",
+		return fmt.Errorf("%s has no kafka.brokers, and no `hookline dev` is running that service in %s: start `hookline dev`, or name its folder in Options.DataDir",
 			w.Config, w.DataDir)
 	}
 	for broker := addresses.Kafka; err == nil && ctx.Err() == nil; {

@@ -69,7 +69,7 @@ func lagNearRetention(ctx context.Context, in *checkInput) ([]finding, error) {
 		if s.Removed || s.UnreadSeconds <= topic.Retention().Seconds()*float64(in.Rate) {
 			return ""
 		}
-		return fmt.Sprintf("processor %s has not read events that are %s old, and Kafka deletes them at %s: get it going, or raise the retention of topic %s",
+		return fmt.Sprintf("processor %s has not read events that are %s old, and Kafka deletes them at %s: get the processor running, or raise the retention of topic %s",
 			s.Processor, shortDuration(seconds(s.UnreadSeconds)), shortDuration(topic.Retention()), topic.Name)
 	})(ctx, in)
 }
@@ -96,5 +96,5 @@ func analyticsMissing(_ context.Context, in *checkInput) ([]finding, error) {
 	if state.fault == "" {
 		return nil, err
 	}
-	return []finding{{summary: state.fault + ". Events are still received and handled, but alerts on rates are blind"}}, err
+	return []finding{{summary: state.fault + ". Events are still received and handled, but the alerts on rates cannot be checked"}}, err
 }

@@ -45,5 +45,5 @@ func withQuarantine(check func(context.Context, *checkInput) ([]finding, error))
 
 // describeQuarantined says what waits and what to do, in the console's terms.
 func describeQuarantined(q *quarantinelog.Quarantined) string {
-	return fmt.Sprintf("%s: %s. If they are a stranger's, discard them", q.Describe(), q.Fix())
+	return fmt.Sprintf("%s: %s. If your provider did not send them, discard them", q.Describe(), q.Fix())
 }

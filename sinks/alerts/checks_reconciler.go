@@ -37,11 +37,11 @@ func perCursor(fault func(in *checkInput, source string, cursor schemas.Cursor) 
 func reconcilerFailing(in *checkInput, source string, c schemas.Cursor) string {
 	switch late := in.now.Sub(c.Due); {
 	case c.Due.IsZero():
-		return fmt.Sprintf("source %s has a reconcile section, and no reconciler has run: start the reconciler role", source)
+		return fmt.Sprintf("source %s has a reconcile section, but no reconciler has run: start the reconciler role", source)
 	case late > in.Age:
-		return fmt.Sprintf("the reconciler of source %s is %s overdue, so missed events are not coming back: start the reconciler role, or see its log", source, shortDuration(late))
+		return fmt.Sprintf("the reconciler of source %s is %s overdue, so missed events are not being recovered: start the reconciler role, or see its log", source, shortDuration(late))
 	case c.Failures >= in.MinFailures:
-		return fmt.Sprintf("reconciling source %s has failed %d times in a row, so missed events are not coming back: %s", source, c.Failures, c.Error)
+		return fmt.Sprintf("reconciling source %s has failed %d times in a row, so missed events are not being recovered: %s", source, c.Failures, c.Error)
 	}
 	return ""
 }
@@ -53,7 +53,7 @@ func providerWindowClosed(in *checkInput, source string, c schemas.Cursor) strin
 	}
 	switch {
 	case c.Keeps > 0 && !unread.IsZero() && in.now.Sub(unread) > c.Keeps:
-		return fmt.Sprintf("source %s is not reconciled since %s, and its provider lists events for %s only: missed ones are being lost for good. "+
+		return fmt.Sprintf("source %s has not been reconciled since %s, and its provider lists events for only %s: missed events are being lost for good. "+
 			"Get the reconciler running, then compare your data with the provider's", source, unread.UTC().Format(time.RFC3339), shortDuration(c.Keeps))
 	case in.now.Sub(c.LossAt) <= in.Window:
 		return fmt.Sprintf("source %s: %s. Compare your data with the provider's", source, c.Loss)
@@ -66,5 +66,5 @@ func subscriptionDeleted(_ *checkInput, source string, c schemas.Cursor) string 
 		return ""
 	}
 	return fmt.Sprintf("Shopify no longer has the subscriptions of source %s to %s, and sends nothing for them: create them again, "+
-		"or list those that you still want in reconcile.subscriptions", source, strings.Join(c.Deleted, ", "))
+		"or list only the ones that you still want in reconcile.subscriptions", source, strings.Join(c.Deleted, ", "))
 }

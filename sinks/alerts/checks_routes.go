@@ -16,15 +16,15 @@ func breakerOpen(in *checkInput, s *health.Status) string {
 	if s.Removed || s.BreakerOpenedAt.IsZero() && !stillFailing {
 		return ""
 	}
-	return fmt.Sprintf("processor %s has an open breaker, and %d records wait: its handler cannot be reached, or several routes have failed and none has succeeded since. "+
-		"They go on by themselves once the handler is fixed%s", s.Processor, s.Waiting+s.Lag, in.failingRoutes(s.Processor))
+	return fmt.Sprintf("processor %s has an open breaker, and %d records are waiting: its handler cannot be reached, or several routes have failed and none has succeeded since. "+
+		"Calls resume automatically once the handler is fixed%s", s.Processor, s.Waiting+s.Lag, in.failingRoutes(s.Processor))
 }
 
 func routeFailing(in *checkInput, s *health.Status) string {
 	if s.Removed || s.FailingFor(in.now) < in.Age {
 		return ""
 	}
-	return fmt.Sprintf("processor %s fails every call for %s. Fix the handler, and the events go on by themselves", s.Processor, s.DescribeFailing(in.now))
+	return fmt.Sprintf("processor %s fails every call for %s. Fix the handler, and the events are retried automatically", s.Processor, s.DescribeFailing(in.now))
 }
 
 func eventsHeld(_ *checkInput, s *health.Status) string {

@@ -33,7 +33,7 @@ func spoolWaiting(ctx context.Context, in *checkInput) ([]finding, error) {
 		if spool.Events == 0 || age <= in.Age && share <= in.Rate {
 			continue
 		}
-		next := "see its log for why Kafka does not take them"
+		next := "its log says why Kafka does not take them"
 		if silence > in.Age {
 			next = fmt.Sprintf("it has been silent for %s: start an ingress on that folder", shortDuration(silence))
 		}

@@ -106,7 +106,7 @@ func sourceSilent(ctx context.Context, in *checkInput) ([]finding, error) {
 		if row.Count > 0 || int(row.Total) < in.MinVolume {
 			return ""
 		}
-		return fmt.Sprintf("silent for %s, where %d requests are usual: check the endpoint's DNS, certificate and load balancer, and whether the provider has disabled it", shortDuration(in.Window), row.Total)
+		return fmt.Sprintf("silent for %s, although it usually gets %d requests in that time: check the endpoint's DNS, certificate and load balancer, and whether the provider has disabled it", shortDuration(in.Window), row.Total)
 	}, `WITH toUInt64(deliveries - rejected) AS verified, toInt64(minute) - toInt64(start) AS second, second >= 0 AND second < $5 AS usual
 		SELECT source, sumIf(verified, minute >= $1) AS n,
 			sumIf(verified, usual) * (uniqExactIf(intDiv(second * 3, $5), usual) >= least(3, intDiv($5, 60))) AS total
@@ -184,7 +184,7 @@ func analyticsGap(ctx context.Context, in *checkInput) ([]finding, error) {
 	err := in.db.QueryRow(ctx, "SELECT sumIf(records, kind = 'lost'), sumIf(records, kind = 'unreadable'), uniqExactIf(topic, kind = 'replaced') FROM sink_gaps WHERE at >= ?", in.since()).
 		Scan(&lost, &unreadable, &replaced)
 	if replaced > 0 {
-		return []finding{{summary: fmt.Sprintf("%d of Kafka's topics were replaced, and ClickHouse lacks what the sink had not stored from them: "+
+		return []finding{{summary: fmt.Sprintf("%d of Kafka's topics were replaced, and ClickHouse lacks the records that the sink had not yet copied from them: "+
 			"see the sink_gaps table, and docs/guides/losing-a-cluster.md if the cluster was lost", replaced)}}, err
 	}
 	if lost+unreadable == 0 {

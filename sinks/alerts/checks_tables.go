@@ -14,7 +14,7 @@ func tableMissing(ctx context.Context, in *checkInput) ([]finding, error) {
 			return nil, err
 		}
 		if fault != "" {
-			summary := fmt.Sprintf("the table %s is not as clickhouse.tables declares it, and handlers are not affected: %s", table.Name, fault)
+			summary := fmt.Sprintf("the table %s does not match its declaration in clickhouse.tables (handlers are not affected): %s", table.Name, fault)
 			found = append(found, finding{Subject: Subject{Key: table.Name}, summary: summary})
 		}
 	}

@@ -191,7 +191,7 @@ type Custom struct {
 // Validate implements the setting package's hook.
 func (c *Custom) Validate() error {
 	if strings.TrimSpace(c.SQL) == "" {
-		return setting.Invalid("sql", "missing: write a query that gives a row for each thing that is wrong")
+		return setting.Invalid("sql", "missing: write a query that gives one row for each problem")
 	}
 	return nil
 }

@@ -82,11 +82,11 @@ func (db *DB) Check(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	way := "start it, or mend clickhouse.url"
+	way := "start it, or fix clickhouse.url"
 	if HasCode(err, unknownDatabase) {
 		way = "run hookline migrate"
 	} else if _, answered := errors.AsType[*ch.Exception](err); answered {
-		way = "mend clickhouse.url"
+		way = "fix clickhouse.url"
 	}
 	return fmt.Errorf("cannot use ClickHouse at %s: %w: %s", strings.Join(db.options.Addr, ", "), err, way)
 }

@@ -114,7 +114,7 @@ func (db *DB) createDatabase(ctx context.Context, layout tables.Layout) error {
 	defer conn.Close()
 	name := db.options.Auth.Database
 	if err := conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+quoteName(name)+" "+layout.OnCluster()); err != nil {
-		return fmt.Errorf("ClickHouse has no database %s, and making it failed: %w: make it, or mend clickhouse.url", name, err)
+		return fmt.Errorf("ClickHouse has no database %s, and making it failed: %w: make it, or fix clickhouse.url", name, err)
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ type table struct {
 	add func(*rows, *kgo.Record) error
 }
 
-// unreadable is a fault of one record, which no retry will mend.
+// unreadable is a fault of one record, which no retry will fix.
 type unreadable struct{ error }
 
 func (u unreadable) Unwrap() error { return u.error }

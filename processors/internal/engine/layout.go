@@ -60,7 +60,7 @@ func (p *processor) checkPartitions(now, builtFor int32) {
 	if now == builtFor {
 		return
 	}
-	why := fmt.Sprintf("topic %s has %d partitions but the state was built for %d, so objects have left their dedup state behind: see docs/operations.md#partitions",
+	why := fmt.Sprintf("topic %s has %d partitions but the state was built for %d, so objects now map to partitions that lack their dedup state: see docs/operations.md#partitions",
 		p.cluster.Topics.Events(), now, builtFor)
 	if p.repartitioned.CompareAndSwap(nil, &why) {
 		p.wake()

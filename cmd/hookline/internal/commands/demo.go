@@ -34,7 +34,7 @@ func demoTraffic(cfg *config.Config, embedded datadir.Addresses) (*demo.Traffic,
 		return nil, errors.New("it needs the demo section, and the embedded Kafka and ClickHouse")
 	}
 	if len(cfg.Alerts.Notify) > 0 {
-		return nil, errors.New("alerts.notify would be told of made-up failures")
+		return nil, errors.New("the notifiers in alerts.notify would get alerts about made-up failures")
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Processors)) {
 		if handler := cfg.Processors[name].HTTP; handler == nil || !strings.HasPrefix(handler.URL.Reveal()+"/", "http://"+cfg.Demo.Listen+"/") {

@@ -179,7 +179,7 @@ func (a *app) dlqResolveCommand(replay bool) *cobra.Command {
 			return err
 		}
 		if total == 0 && len(ids) > 0 {
-			return errors.New("no open dead letter matches: for one that is resolved already, add --status replayed or --status discarded")
+			return errors.New("no open dead letter matches: to select a resolved one, add --status replayed or --status discarded")
 		}
 		stale := 0
 		if replay {

@@ -121,7 +121,7 @@ func (f *eraseFlags) prepare(cmd *cobra.Command, inst *operations.Installation, 
 func valuesInFile(file []byte) (values []string, err error) {
 	text := strings.TrimPrefix(string(file), "\ufeff")
 	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
-		return nil, errors.New("it is not UTF-8 text: save it as that")
+		return nil, errors.New("it is not UTF-8 text: save the file as UTF-8")
 	}
 	for line := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		if value := strings.TrimSpace(line); value != "" {

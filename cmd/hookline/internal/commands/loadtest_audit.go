@@ -149,7 +149,7 @@ func (l *loadRun) trackProcessor(checks *audit.Audit, name string) error {
 func (l *loadRun) serveHandler(track *audit.Track, address string) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return fmt.Errorf("the built-in handler takes the app's place, and cannot: %w: stop the app, or give the test a processor with a port of its own", err)
+		return fmt.Errorf("the built-in handler cannot listen at the app's address: %w: stop the app, or give the test a processor with a port of its own", err)
 	}
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: audit.Handler{
 		Track: track, Source: l.endpoints[0].Source, Latency: l.latency, Failures: float64(l.failures), Poison: float64(l.poison),

@@ -78,7 +78,7 @@ func (a *app) replayCommand() *cobra.Command {
 				sent, err = replay.Send(cmd.Context(), inst, plan, action)
 				erase()
 				if err != nil {
-					return fmt.Errorf("stopped after %d of %d; run the same command again, or any with --id %s, and none runs twice: %w", sent, plan.Events, plan.ID, err)
+					return fmt.Errorf("stopped after %d of %d; run the same command again, or any replay with --id %s, and no event runs twice: %w", sent, plan.Events, plan.ID, err)
 				}
 				// This comes last, so that a command that is ended before it has reported is still unfinished.
 				defer func() {

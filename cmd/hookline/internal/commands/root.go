@@ -83,7 +83,7 @@ func newRoot() *cobra.Command {
 	return root
 }
 
-var errNoService = errors.New("no `hookline dev` is running one")
+var errNoService = errors.New("no `hookline dev` is running that service")
 
 // load reads the parts of the config that a command needs. If it needs Kafka or ClickHouse and the
 // file does not say where that is, it gets the one that a running `hookline dev` has.

@@ -69,7 +69,7 @@ func (a *app) sendCommand() *cobra.Command {
 // chooseSource returns the source that a flag or an argument names, with its values unchecked.
 func (a *app) chooseSource(flag string, args []string) (string, providers.Config, error) {
 	if len(args) > 0 && flag != "" && flag != args[0] {
-		return "", providers.Config{}, errors.New("two sources are named: give the argument or --source")
+		return "", providers.Config{}, errors.New("two sources are named: give either the argument or --source")
 	}
 	cfg, err := a.load()
 	if err != nil {

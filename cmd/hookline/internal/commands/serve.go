@@ -29,7 +29,7 @@ func (a *app) serveCommand() *cobra.Command {
 				return err
 			}
 			if missing := missingServices(cfg, needsOfRoles(chosen)); len(missing) > 0 {
-				return fmt.Errorf("%s has no %s: `serve` never starts an embedded service, which is no place for production data. Name your own, or run `hookline dev` to try hookline out",
+				return fmt.Errorf("%s has no %s: `serve` never starts an embedded service, because those are not safe for production data. Name your own in the config, or run `hookline dev` to try hookline out",
 					a.configPath, strings.Join(missing, " and no "))
 			}
 			adjust := func(cfg *config.Config) { cfg.Admin.Listen = cmp.Or(adminListen, cfg.Admin.Listen) }

@@ -54,7 +54,7 @@ func (f *tenantsPutFlags) put(cmd *cobra.Command, source *tenancy.Source, args [
 	}
 	if len(args) > 0 {
 		if len(given) > 1 || given[0].Tenant != "" && given[0].Tenant != args[0] {
-			return fmt.Errorf("the file has other tenants than %q: leave out the TENANT argument", args[0])
+			return fmt.Errorf("the file has tenants other than %q: leave out the TENANT argument", args[0])
 		}
 		given[0].Tenant = args[0]
 	}

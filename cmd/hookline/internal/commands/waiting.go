@@ -133,7 +133,7 @@ func (a *app) waitingActionCommand(what schemas.WaitingAction, verb string, cmd 
 // notDone makes the command fail if what it was asked for has not happened, so that a script can tell.
 func notDone(results []waiting.WaitingResult, noneOfNamedMatched bool) error {
 	if noneOfNamedMatched {
-		return errors.New("nothing was done to the events named: `hookline events show ID` tells what became of one")
+		return errors.New("nothing was done to the events that you named: `hookline events show ID` shows what became of an event")
 	}
 	unanswered := 0
 	for _, result := range results {
