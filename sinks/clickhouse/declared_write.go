@@ -180,10 +180,10 @@ func newDeclaredMetrics(registerer prometheus.Registerer) declaredMetrics {
 	with := promauto.With(registerer)
 	return declaredMetrics{
 		misfits: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "hookline_sink_misfits_total", Help: "Values that did not fit a declared column's type, with those of copies and of fills."}, []string{"table", "column"}),
+			Name: "hookline_sink_misfits_total", Help: "Values that did not fit a declared column's type. This includes values in duplicate events, and those met while filling a table."}, []string{"table", "column"}),
 		missing: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "hookline_sink_table_missing", Help: "1 while the sink cannot make or change a declared table."}, []string{"table"}),
+			Name: "hookline_sink_table_missing", Help: "1 while the sink cannot create or change a declared table."}, []string{"table"}),
 		filling: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "hookline_sink_table_filling", Help: "The shards for which this process has yet to fill a declared table from the kept payloads."}, []string{"table"}),
+			Name: "hookline_sink_table_filling", Help: "The number of shards for which this process is still filling a declared table from the stored payloads."}, []string{"table"}),
 	}
 }

@@ -17,8 +17,10 @@ func (a *app) dlqCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dlq",
 		Short: "List, show, replay or discard dead letters",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Long: "List, show, replay or discard dead letters. An ID is that of a dead letter or of its event.\n" +
+			"To show, replay or discard, give an ID, an option such as --processor, or --all.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.dlqListCommand(), a.dlqShowCommand(), a.dlqResolveCommand(true), a.dlqResolveCommand(false))
 	return cmd
@@ -33,7 +35,7 @@ type letterChoice struct {
 func (c *letterChoice) flags(cmd *cobra.Command) {
 	choiceFlags{
 		events: &c.EventFilter, processor: &c.Processor, errorText: &c.Error, status: (*string)(&c.Status), all: &c.all, asJSON: &c.asJSON,
-		noun: "dead letter", happened: "died", statuses: "open (the default), replayed, discarded or any",
+		noun: "dead letter", happened: "became dead letters", statuses: "open (the default, except for dlq show with an ID), replayed, discarded or any",
 	}.addTo(cmd)
 }
 

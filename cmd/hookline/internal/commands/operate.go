@@ -53,8 +53,8 @@ func eventFlags(cmd *cobra.Command, filter *operations.EventFilter, happened str
 	flags.StringSliceVar(&filter.Types, "type", nil, "only event types that match a `glob`, such as 'invoice.*'")
 	flags.StringVar(&filter.Source, "source", "", "only events from this `source`")
 	flags.StringVar(&filter.Tenant, "tenant", "", "only events of this `tenant`")
-	flags.Var((*terminal.Moment)(&filter.Since), "since", "only what "+happened+" since this time: "+timeForms)
-	flags.Var((*terminal.Moment)(&filter.Until), "until", "only what "+happened+" before this time")
+	flags.Var((*terminal.Moment)(&filter.Since), "since", "only events that "+happened+" since this time: "+timeForms)
+	flags.Var((*terminal.Moment)(&filter.Until), "until", "only events that "+happened+" before this time")
 }
 
 // consent holds the flags of a command that asks before it acts.

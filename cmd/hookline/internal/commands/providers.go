@@ -16,7 +16,7 @@ func (a *app) providersCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "providers [NAME]",
-		Short: "List the presets, or check one and print its file",
+		Short: "List the provider presets, or check one and print its file",
 		Long: "List the provider presets: the built-in ones, and each NAME" + providers.PresetSuffix + " beside the config.\n" +
 			"Given a name, it checks that preset's test vectors and examples, and prints its file.",
 		Example: "  hookline providers\n  hookline providers mailgun > my_mail.preset.yaml",

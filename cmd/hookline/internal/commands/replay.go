@@ -99,7 +99,7 @@ func (a *app) replayCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	eventFlags(cmd, &filter, "was received")
+	eventFlags(cmd, &filter, "were received")
 	cmd.Flags().StringVar(&filter.Run, "run", "", "only events that the reconciler recovered in the run with this `ID`")
 	cmd.Flags().Var((*terminal.Moment)(&filter.HappenedBefore), "happened-before", "only recovered events that happened at the provider before this time")
 	request.watchFlags(cmd)

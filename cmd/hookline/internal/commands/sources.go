@@ -12,7 +12,7 @@ import (
 
 func (a *app) sourcesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "sources", Short: "Work with sources that have left the config", Args: cobra.NoArgs,
+		Use: "sources", Short: "Work with sources that you have removed from the config", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.sourcesForgetCommand())

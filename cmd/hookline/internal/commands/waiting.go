@@ -41,7 +41,7 @@ type waitingChoice struct {
 func (c *waitingChoice) flags(cmd *cobra.Command) {
 	choiceFlags{
 		events: &c.EventFilter, processor: &c.Processor, errorText: &c.Error, status: (*string)(&c.Status), all: &c.all, asJSON: &c.asJSON,
-		noun: "waiting event", happened: "was received", statuses: "retrying, queued, behind, settling or held",
+		noun: "waiting event", happened: "were received", statuses: "retrying, queued, behind, settling or held",
 	}.addTo(cmd)
 }
 
