@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -23,6 +24,8 @@ type candidate struct {
 // comparison lists hookline first, and then its peers. All report the same measurements.
 type comparison []candidate
 
+var warming = flag.Float64("warm", 1, "multiplies the time of the runs that warm the broker, for a quick look")
+
 // warmed first runs the comparison untimed for half a minute. A new broker's JIT uses up to half a core for a
 // while, which would count against whichever candidate runs first.
 func (c comparison) warmed(ctx context.Context) (comparison, error) {
@@ -30,6 +33,7 @@ func (c comparison) warmed(ctx context.Context) (comparison, error) {
 }
 
 func (c comparison) warmedFor(ctx context.Context, d time.Duration) (comparison, error) {
+	d = time.Duration(*warming * float64(d))
 	for began := time.Now(); time.Since(began) < d; {
 		if _, err := c[0].run(ctx); err != nil {
 			return nil, err
