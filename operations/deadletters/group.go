@@ -3,6 +3,7 @@ package deadletters
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,11 +12,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/hookline/hookline/internal/redact"
+	"github.com/hookline/hookline/operations"
 	"github.com/hookline/hookline/schemas"
 )
 
 // Group is the letters of one processor whose errors and answers differ at most in numbers and IDs.
 type Group struct {
+	// Key is the ID of the oldest such letter, of any status. Whoever may not see an answer could test guesses against its hash.
 	Key       string    `json:"key"`
 	Processor string    `json:"processor"`
 	Count     int       `json:"count"`
@@ -51,8 +54,8 @@ type groupRow struct {
 	at   time.Time
 }
 
-// groupKey compares all that is kept of the error and the answer, since a traceback names its cause last.
-func groupKey(processor string, class schemas.ErrorClass, failure, answer string) string {
+// failureHash is the same for the letters of one group. It compares all that is kept of the error and the answer, since a traceback names its cause last.
+func failureHash(processor string, class schemas.ErrorClass, failure, answer string) string {
 	return schemas.HashOf(processor, string(class), withoutIDs(failure), withoutIDs(answer)).String()
 }
 
@@ -114,18 +117,32 @@ func decodeGroupRow(encoded []byte) groupRow {
 func (f *GroupFilter) matches(row *groupRow) bool {
 	return (f.Status == AnyStatus || string(f.Status) == row.status) && (f.Processor == "" || f.Processor == row.processor) &&
 		(f.Source == "" || f.Source == row.source) && (f.Tenant == "" || f.Tenant == row.tenant) &&
-		(f.Group == "" || f.Group == row.group) && strings.Contains(row.text, f.Error)
+		strings.Contains(row.text, f.Error)
+}
+
+// hashOfGroup returns the [failureHash] of the group with this key, or "" for no key.
+func (x *letterIndex) hashOfGroup(key string) (string, error) {
+	if key == "" {
+		return "", nil
+	}
+	letter, known := x.get(key)
+	if !known {
+		return "", fmt.Errorf("group %q %w: list the dead letters again", key, operations.ErrNotFound)
+	}
+	return letter.group, nil
 }
 
 // Groups groups the letters that match, and lists so many of each group's.
 func (q *Queue) Groups(ctx context.Context, filter GroupFilter, listed int) (Groups, error) {
 	filter.Status, filter.Source, filter.Error = cmp.Or(filter.Status, schemas.DeadLetterOpen), q.inst.Sources.Current(filter.Source), strings.ToLower(filter.Error)
 	var all Groups
+	var groupErr error
 	known := false
 	err := q.index.read(ctx, q.inst.Cluster, func() {
 		known = filter.Processor == "" || q.index.all[filter.Processor] > 0
-		all = q.index.groups(&filter, listed)
+		all, groupErr = q.index.groups(&filter, listed)
 	})
+	err = cmp.Or(err, groupErr)
 	if err == nil && !known {
 		_, err = q.inst.Processor(filter.Processor)
 	}
@@ -135,31 +152,41 @@ func (q *Queue) Groups(ctx context.Context, filter GroupFilter, listed int) (Gro
 // groupTally is a group while its letters are counted.
 type groupTally struct {
 	Group
-	// latest has the keys of the letters to list.
+	// oldest is the key of the first letter of any status, and latest has those of the letters to list.
+	oldest []byte
 	latest [][]byte
 }
 
-func (x *letterIndex) groups(filter *GroupFilter, listed int) Groups {
+func (x *letterIndex) groups(filter *GroupFilter, listed int) (Groups, error) {
 	const mostGroups = 100
-	all, byKey := Groups{Groups: []Group{}}, map[string]*groupTally{}
+	wanted, err := x.hashOfGroup(filter.Group)
+	if err != nil {
+		return Groups{}, err
+	}
+	all, byHash := Groups{Groups: []Group{}}, map[string]*groupTally{}
 	for order, encoded := range x.groupRows.Range(nil, nil) {
 		row := decodeGroupRow(encoded)
-		if !filter.matches(&row) {
+		if wanted != "" && wanted != row.group {
 			continue
 		}
-		tally := byKey[row.group]
+		tally := byHash[row.group]
 		if tally == nil {
-			tally = &groupTally{Group: Group{Key: strings.Clone(row.group), Processor: strings.Clone(row.processor), First: row.at, Letters: []Letter{}}}
-			byKey[tally.Key] = tally
+			tally = &groupTally{oldest: slices.Clone(order)}
+			byHash[strings.Clone(row.group)] = tally
 		}
-		tally.add(&row, order, listed)
-		all.Count++
-		all.Last = row.at
+		if filter.matches(&row) {
+			tally.add(&row, order, listed)
+			all.Count++
+			all.Last = row.at
+		}
 	}
-	tallies := slices.SortedFunc(maps.Values(byKey), func(a, b *groupTally) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), b.Last.Compare(a.Last), cmp.Compare(a.Key, b.Key))
+	maps.DeleteFunc(byHash, func(_ string, tally *groupTally) bool { return tally.Count == 0 })
+	tallies := slices.SortedFunc(maps.Values(byHash), func(a, b *groupTally) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), b.Last.Compare(a.Last), slices.Compare(a.oldest, b.oldest))
 	})
 	for _, tally := range tallies[:min(len(tallies), mostGroups)] {
+		oldest, _ := x.at(tally.oldest)
+		tally.Key, tally.Processor, tally.Letters = oldest.ID, oldest.Processor, []Letter{}
 		for _, order := range slices.Backward(tally.latest) {
 			letter, _ := x.at(order) // it has a row, so it is there
 			tally.Letters = append(tally.Letters, letter)
@@ -167,12 +194,15 @@ func (x *letterIndex) groups(filter *GroupFilter, listed int) Groups {
 		all.Groups = append(all.Groups, tally.Group)
 	}
 	all.MoreGroups = len(tallies) - len(all.Groups)
-	return all
+	return all, nil
 }
 
 // add counts a letter that died no earlier than those before it.
 func (t *groupTally) add(row *groupRow, order []byte, listed int) {
 	const maxTypes = 5
+	if t.Count == 0 {
+		t.First = row.at
+	}
 	t.Count++
 	t.Last = row.at
 	t.latest = append(t.latest, slices.Clone(order))

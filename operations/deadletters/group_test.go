@@ -1,6 +1,7 @@
 package deadletters_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -51,7 +52,22 @@ func TestLettersAreGroupedByWhatWentWrong(t *testing.T) {
 			t.Errorf("%+v chose %d, want %d", filter, got, want)
 		}
 	}
-	_, err := f.Queue.Discard(t.Context(), f.Listing(deadletters.Filter{Group: largest.Key}), operations.Action{})
+	// A key comes from nothing that the handler said, so it confirms no guess at an answer.
+	members, err := f.Listing(deadletters.Filter{Group: largest.Key}).Collect()
+	if err != nil || len(members) != 3 || largest.Key != members[0].ID {
+		t.Fatalf("the group %s has %+v: %v", largest.Key, members, err)
+	}
+	_, err = f.Queue.Discard(t.Context(), deadletters.ListingOf(members[0]), operations.Action{})
+	f.Ok(err)
+	if rest := groups(deadletters.GroupFilter{Group: largest.Key}); rest.Count != 2 || rest.Groups[0].Key != largest.Key || !rest.Groups[0].First.Equal(members[1].At) {
+		t.Errorf("without its oldest letter, the group is %+v", rest)
+	}
+	_, groupsErr := f.Queue.Groups(t.Context(), deadletters.GroupFilter{Group: "unknown"}, 0)
+	_, listErr := f.Queue.List(t.Context(), deadletters.Filter{Group: "unknown"})
+	if !errors.Is(groupsErr, operations.ErrNotFound) || !errors.Is(listErr, operations.ErrNotFound) {
+		t.Errorf("an unknown key gives %v and %v", groupsErr, listErr)
+	}
+	_, err = f.Queue.Discard(t.Context(), f.Listing(deadletters.Filter{Group: largest.Key}), operations.Action{})
 	f.Ok(err)
 	if open, discarded := groups(deadletters.GroupFilter{}), groups(deadletters.GroupFilter{Status: schemas.DeadLetterDiscarded}); open.Count != 8 || discarded.Count != 3 {
 		t.Errorf("%d are open and %d discarded", open.Count, discarded.Count)

@@ -156,7 +156,7 @@ func (x *letterIndex) add(d *schemas.DeadLetter, record *kgo.Record) {
 	if rule, known := x.privacy[letter.Source]; known && !rule.Withhold && len(d.Failures) > 0 {
 		answer = d.Failures[0].Response
 	}
-	letter.group = groupKey(d.Processor, d.ErrorClass, d.Error, answer)
+	letter.group = failureHash(d.Processor, d.ErrorClass, d.Error, answer)
 	x.put(letter)
 	x.groupRows.Set(orderKey(letter), encodeGroupRow(letter, state.ResponseExcerpt(answer)))
 }

@@ -36,7 +36,7 @@ type Letter struct {
 	partition, bytes int
 	offset           int64
 	version          state.ObjectVersion
-	// group is the key of its [Group].
+	// group is its [failureHash].
 	group string
 }
 

@@ -44,7 +44,7 @@ func (f *Filter) letterMatcher() (func(*Letter) bool, error) {
 	}
 	text := strings.ToLower(f.Error)
 	return func(l *Letter) bool {
-		return (status == AnyStatus || status == l.Status) && (f.Processor == "" || f.Processor == l.Processor) && (f.Group == "" || f.Group == l.group) &&
+		return (status == AnyStatus || status == l.Status) && (f.Processor == "" || f.Processor == l.Processor) &&
 			(text == "" || strings.Contains(strings.ToLower(l.Error+"\n"+l.Response), text)) &&
 			event(&schemas.Event{ID: l.EventID, Type: l.EventType, Source: l.Source, Tenant: l.Tenant, ObjectID: l.ObjectID}, l.At)
 	}, nil
@@ -126,6 +126,8 @@ func (q *Queue) List(ctx context.Context, filter Filter) (Listing, error) {
 	x, ids, unmatched := &q.index, setOf(filter.IDs), setOf(filter.IDs)
 	var first []Letter
 	var ends []int64
+	var group string
+	var groupErr error
 	known, more := false, false
 	// A choice by ID is no longer than its list of IDs, so it is not read in batches.
 	named := len(ids) > 0 || len(filter.EventIDs) == 1
@@ -133,7 +135,8 @@ func (q *Queue) List(ctx context.Context, filter Filter) (Listing, error) {
 		for l := range letters {
 			wanted := len(ids) == 0 || l.named(ids, unmatched)
 			existedAtStart := l.partition < len(ends) && l.offset < ends[l.partition]
-			if wanted && existedAtStart && match(&l) {
+			inGroup := group == "" || group == l.group
+			if wanted && existedAtStart && inGroup && match(&l) {
 				taken = append(taken, l)
 				if len(taken) == operations.BatchRecords && !named {
 					return taken, true
@@ -144,7 +147,9 @@ func (q *Queue) List(ctx context.Context, filter Filter) (Listing, error) {
 	}
 	err = x.read(ctx, q.inst.Cluster, func() {
 		known, ends = filter.Processor == "" || x.all[filter.Processor] > 0, slices.Clone(x.next)
+		group, groupErr = x.hashOfGroup(filter.Group)
 		switch {
+		case groupErr != nil:
 		case len(ids) > 0:
 			first, more = take(x.from([]byte{keyOrder}))
 		case named:
@@ -153,6 +158,7 @@ func (q *Queue) List(ctx context.Context, filter Filter) (Listing, error) {
 			first, more = take(x.from(scratch.AppendTime([]byte{keyOrder}, filter.Since)))
 		}
 	})
+	err = cmp.Or(err, groupErr)
 	if err == nil && !known {
 		_, err = q.inst.Processor(filter.Processor)
 	}
