@@ -27,12 +27,12 @@ type Cluster struct {
 	Admin  *kadm.Client
 	Shared *kgo.Client
 
-	cfg           Config
-	log           *slog.Logger
-	security      []kgo.Opt
-	growth        growthCheck
-	emptyTopicIDs atomic.Bool
-	recovery      atomic.Pointer[schemas.Recovery]
+	cfg      Config
+	log      *slog.Logger
+	security []kgo.Opt
+	growth   growthCheck
+	home     atomic.Pointer[schemas.Home]
+	recovery atomic.Pointer[schemas.Recovery]
 	// migrated is closed by the first [Cluster.Migrate] that succeeds.
 	migrated     chan struct{}
 	noteMigrated func()

@@ -18,14 +18,9 @@ var ErrCopied = errors.New("these topics are a copy of another cluster's, so eve
 
 // IsCopy reports whether the topics were copied from another cluster, and have not been recovered yet.
 func (c *Cluster) IsCopy(ctx context.Context) (bool, error) {
-	// The events are counted first, because a process that makes the topics writes none before it has a control topic.
-	hasEvents, err := c.hasEvents(ctx)
-	if err != nil {
-		return false, err
-	}
 	control, err := c.Describe(ctx, c.Topics.Control())
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return hasEvents, nil
+		return c.hasEventsWithoutControl(ctx)
 	} else if err != nil {
 		return false, err
 	}
@@ -34,7 +29,21 @@ func (c *Cluster) IsCopy(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	home, known, err := Get[schemas.Home](facts, schemas.ControlHome)
-	return known && home.ControlTopicID != control.uniqueID, err
+	return known && home.ControlTopicID != control.uniqueID && home.ControlTopicID != control.clusterID, err
+}
+
+// hasEventsWithoutControl looks for the control topic last, because another process may be making the topics.
+// That one writes no event before it has a control topic.
+func (c *Cluster) hasEventsWithoutControl(ctx context.Context) (bool, error) {
+	hasEvents, err := c.hasEvents(ctx)
+	if err != nil || !hasEvents {
+		return false, err
+	}
+	_, err = c.Describe(ctx, c.Topics.Control())
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return true, nil
+	}
+	return false, err
 }
 
 func (c *Cluster) hasEvents(ctx context.Context) (bool, error) {
@@ -68,7 +77,7 @@ func (c *Cluster) noteHome(ctx context.Context, facts Facts) error {
 			return err
 		}
 	}
-	c.emptyTopicIDs.Store(home.EmptyTopicIDs)
+	c.home.Store(&home)
 	return nil
 }
 
@@ -90,13 +99,18 @@ func (c *Cluster) Recovery(ctx context.Context) (schemas.Recovery, error) {
 }
 
 // identify gives a topic its ID. Some brokers give topics none, and the cluster's ID then tells the topic from
-// another cluster's.
+// another cluster's. That stays so if the brokers are upgraded to give IDs, or every topic would seem new.
 func (c *Cluster) identify(topic *Topic, id kadm.TopicID, clusterID *string) {
 	topic.ID, topic.uniqueID, topic.lacksID = id.String(), id.String(), id == kadm.TopicID{}
-	if topic.lacksID && clusterID != nil {
-		topic.uniqueID = "cluster-" + *clusterID
+	topic.clusterID = kadm.TopicID{}.String()
+	if clusterID != nil {
+		topic.clusterID = "cluster-" + *clusterID
 	}
-	if !c.emptyTopicIDs.Load() {
-		topic.ID = topic.uniqueID
+	home := c.home.Load()
+	if topic.lacksID || home != nil && home.ControlTopicID == topic.clusterID {
+		topic.ID, topic.uniqueID = topic.clusterID, topic.clusterID
+	}
+	if home != nil && home.EmptyTopicIDs {
+		topic.ID = kadm.TopicID{}.String()
 	}
 }

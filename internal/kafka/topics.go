@@ -38,6 +38,8 @@ type Topic struct {
 	// uniqueID differs from ID only where positions are stored with an empty one: see [schemas.Home].
 	uniqueID string
 	lacksID  bool
+	// clusterID stands in for the ID where the brokers give none.
+	clusterID string
 }
 
 func (t Topic) number(config string) int64 {
