@@ -47,6 +47,7 @@ func TestAStripeEventGetsItsObjectAsItIsNow(t *testing.T) {
 func TestShopifyAndTemplatesKeepTheEventsShape(t *testing.T) {
 	s, order := fakeapi.NewShopify(t, hookURL), fakeapi.ShopifyOrder{ID: 820982911946154508, Updated: began}
 	s.Put(order)
+	s.Grant("read_all_orders")
 	preset := open(t, s.URL, "provider: shopify, api: {API}", ToFetch)
 	template := open(t, s.URL, customSource+`api: {API, auth: "header:X-Shopify-Access-Token", object: {url: "/admin/api/1/orders/{id}.json", item: order, into: data}}`, ToFetch)
 	for _, test := range []struct {

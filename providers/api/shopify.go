@@ -157,7 +157,9 @@ func (c *Client) shopifyTarget(event *Event) (target, error) {
 	if c.api.Protocol == protocolGraphQL {
 		t = target{fetch: func(ctx context.Context) (answer, error) { return c.shopifyObject(ctx, kind, id) }}
 	}
-	if created, known := providers.ParseTime(gjson.GetBytes(event.Payload, "created_at").Str); known && name == "orders" && time.Since(created) > shopifyOrderAge {
+	// A subscription's include_fields can leave out the order's age.
+	created, dated := providers.ParseTime(gjson.GetBytes(event.Payload, "created_at").Str)
+	if name == "orders" && action != "delete" && (!dated || time.Since(created) > shopifyOrderAge) {
 		t.hidden = c.checkOldOrdersShow
 	}
 	return t, nil
@@ -169,5 +171,5 @@ func (c *Client) checkOldOrdersShow(ctx context.Context) error {
 	if failed, is := errors.AsType[*Error](err); is && failed.Temporary() || seesAllOrders(scopes) {
 		return err
 	}
-	return fmt.Errorf("%w: an order over 60 days old is either deleted or hidden: give the app the scope read_all_orders", ErrNoObject)
+	return fmt.Errorf("%w: the order is either deleted, or hidden for being over 60 days old: give the app the scope read_all_orders", ErrNoObject)
 }

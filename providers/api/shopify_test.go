@@ -74,7 +74,7 @@ func TestAnObjectFromGraphQLHasTheShapeOfAWebhook(t *testing.T) {
 func TestOnlyAnObjectThatTheShopLacksCountsAsDeleted(t *testing.T) {
 	shop := fakeapi.NewShopify(t, hookURL)
 	c := newApp(t, shop, fakeapi.ClientSecret, ToFetch)
-	gone := Event{Type: "orders/paid", Payload: []byte(`{"id":5}`)}
+	gone := Event{Type: "orders/paid", Payload: fmt.Appendf(nil, `{"id":5,"created_at":%q}`, time.Now().Format(time.RFC3339))}
 	if event, err := refetch(t, c, gone); err != nil || !event.Deleted {
 		t.Errorf("%s: %v", event.Payload, err)
 	}
@@ -134,6 +134,8 @@ func TestShopifysTokenIsReusedAndReplaced(t *testing.T) {
 
 func TestOrdersThatShopifyHidesAreNamed(t *testing.T) {
 	old := Event{Type: "orders/paid", Payload: fmt.Appendf(nil, `{"id":5,"created_at":%q}`, time.Now().Add(-61*day).Format(time.RFC3339))}
+	// A subscription's include_fields can leave out the order's age.
+	undated := Event{Type: "orders/paid", Payload: []byte(`{"id":5}`)}
 	for _, protocol := range []string{protocolREST, protocolGraphQL} {
 		for _, seesAll := range []bool{false, true} {
 			shop := fakeapi.NewShopify(t, hookURL, "orders/updated")
@@ -145,8 +147,13 @@ func TestOrdersThatShopifyHidesAreNamed(t *testing.T) {
 			if err != nil || strings.Contains(plan.Caveat, "read_all_orders") == seesAll || seesAll && plan.Caveat != "" {
 				t.Errorf("%s, %t: %q, %v", protocol, seesAll, plan.Caveat, err)
 			}
-			if event, err := refetch(t, c, old); event.Deleted != seesAll || errors.Is(err, ErrNoObject) == seesAll {
-				t.Errorf("%s, %t: %s, %v", protocol, seesAll, event.Payload, err)
+			for _, sent := range []Event{old, undated} {
+				if event, err := refetch(t, c, sent); event.Deleted != seesAll || errors.Is(err, ErrNoObject) == seesAll {
+					t.Errorf("%s, %t: %s, %v", protocol, seesAll, event.Payload, err)
+				}
+			}
+			if event, err := refetch(t, c, Event{Type: "orders/delete", Payload: undated.Payload}); !event.Deleted {
+				t.Errorf("%s, %t: the order that Shopify said was deleted is not: %v", protocol, seesAll, err)
 			}
 		}
 	}
