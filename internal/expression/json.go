@@ -22,6 +22,9 @@ type document struct {
 
 func openJSON(text string, memory *budget) ref.Val {
 	d := &document{scanner: scanner{text: text}, memory: memory}
+	if len(text) <= maxOutlined {
+		d.fields = make([]outlineField, 0, len(text)/usualFieldBytes)
+	}
 	start := d.space(0)
 	end := d.value(start, 0)
 	if end == invalid {
@@ -51,10 +54,7 @@ func (d *document) skipSpace(at int) int {
 			return end
 		}
 	}
-	for isSpace(d.byteAt(at)) {
-		at++
-	}
-	return at
+	return spaceEnd(d.text, at)
 }
 
 // skipValue returns the end of the value that begins at start.
@@ -108,7 +108,8 @@ func (d *document) read(start int) ref.Val {
 		if large {
 			bytes = end - start
 		}
-		value = &object{reader: d, memory: d.memory, start: start, first: d.fieldAt(d.skipSpace(start + 1)), bytes: bytes, large: large}
+		reader, first := d.fieldsOf(start)
+		value = &object{reader: reader, memory: d.memory, source: d, start: start, first: first, bytes: bytes, large: large}
 	case '[':
 		value = &list{elements: &array{document: d, start: start, first: d.skipSpace(start + 1), length: uncounted, large: large}, memory: d.memory}
 	default:
@@ -120,6 +121,15 @@ func (d *document) read(start int) ref.Val {
 		d.cache.put(start, value, d.memory)
 	}
 	return value
+}
+
+// fieldsOf returns a reader for the object that begins at start, and its first field.
+func (d *document) fieldsOf(start int) (reader fieldReader, first int) {
+	first = d.fieldAt(d.skipSpace(start + 1))
+	if d.fields == nil || first == noField {
+		return d, first
+	}
+	return outline{d}, outline{d}.numberOf(first)
 }
 
 // readNumber keeps all 64 bits of an integer, signed or not. Any other number is a double.
@@ -136,7 +146,7 @@ func readNumber(text string) ref.Val {
 func SourceJSON(value ref.Val) (text string, found bool) {
 	switch v := value.(type) {
 	case *object:
-		if d, isJSON := v.reader.(*document); isJSON {
+		if d := v.source; d != nil {
 			return d.text[v.start:d.skipValue(v.start)], true
 		}
 	case *list:

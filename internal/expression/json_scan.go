@@ -1,6 +1,9 @@
 package expression
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 const (
 	// maxDepth is encoding/json's limit on nesting.
@@ -24,6 +27,8 @@ type scanner struct {
 	jumps map[uint32]uint32
 	// jumped counts the bytes so far that lie within a jump.
 	jumped int
+	// fields is the payload's outline, in its order. None is made if it starts as nil.
+	fields []outlineField
 }
 
 // byteAt is zero past the end. That byte is valid nowhere in JSON.
@@ -46,13 +51,8 @@ func (s *scanner) noteJump(start, end, jumpedBefore int) {
 	s.jumped += unjumped
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
-
 func (s *scanner) space(start int) int {
-	end := start
-	for isSpace(s.byteAt(end)) {
-		end++
-	}
+	end := spaceEnd(s.text, start)
 	if end-start >= jumpBytes {
 		s.noteJump(start, end, s.jumped)
 	}
@@ -93,9 +93,12 @@ func (s *scanner) container(start, depth int, closer byte) int {
 	if s.byteAt(at) == closer {
 		return at + 1
 	}
+	previous := noField
 	for {
 		if closer == '}' {
-			at = s.name(at)
+			number := len(s.fields)
+			at = s.name(at, previous)
+			previous = number
 		}
 		if at != invalid {
 			at = s.value(at, depth)
@@ -103,7 +106,9 @@ func (s *scanner) container(start, depth int, closer byte) int {
 		if at == invalid {
 			return invalid
 		}
-		at = s.space(at)
+		if s.byteAt(at) != ',' {
+			at = s.space(at)
+		}
 		switch s.byteAt(at) {
 		case closer:
 			return at + 1
@@ -115,25 +120,38 @@ func (s *scanner) container(start, depth int, closer byte) int {
 	}
 }
 
-// name passes over a field's name and its colon.
-func (s *scanner) name(start int) int {
+// name passes over a field's name and its colon. previous is the number of the object's field before it.
+func (s *scanner) name(start, previous int) int {
 	if s.byteAt(start) != '"' {
 		return invalid
 	}
-	at := s.value(start, 0)
+	quote := plainEnd(s.text, start+1)
+	at := quote + 1
+	if s.byteAt(quote) != '"' || quote-start > smallValue {
+		quote, at = 0, s.value(start, 0)
+	}
 	if at == invalid {
 		return invalid
 	}
-	at = s.space(at)
+	if s.byteAt(at) != ':' {
+		at = s.space(at)
+	}
 	if s.byteAt(at) != ':' {
 		return invalid
 	}
-	return s.space(at + 1)
+	at = s.space(at + 1)
+	if s.fields != nil {
+		if previous != noField {
+			s.fields[previous].next = uint16(len(s.fields))
+		}
+		s.fields = append(s.fields, outlineField{name: uint16(start), plainEnd: uint16(quote), value: uint16(at)})
+	}
+	return at
 }
 
 func (s *scanner) quoted(start int) int {
 	text := s.text
-	for at := start + 1; at < len(text); at++ {
+	for at := plainEnd(text, start+1); at < len(text); at++ {
 		switch c := text[at]; {
 		case c == '"':
 			return at + 1
@@ -145,6 +163,8 @@ func (s *scanner) quoted(start int) int {
 			if !isUnicode && strings.IndexByte(escapeLetters, s.byteAt(at)) < 0 {
 				return invalid
 			}
+		case c < utf8.RuneSelf:
+			at = plainEnd(text, at+1) - 1
 		}
 	}
 	return invalid

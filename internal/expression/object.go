@@ -23,6 +23,8 @@ type fieldReader interface {
 type object struct {
 	reader fieldReader
 	memory *budget
+	// source is nil for a form.
+	source *document
 	// start is the position of a JSON object's brace, first is that of the first field, and bytes is the length of all fields.
 	start, first, bytes int
 	// firstWins says which of two fields with one name counts: the first in a form, the last in JSON.
