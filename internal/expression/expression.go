@@ -40,6 +40,7 @@ type Program struct {
 	program cel.Program
 	output  *cel.Type
 	text    string
+	path    fieldPath
 }
 
 // Compile checks an expression. Its error is meant for the user who wrote the text.
@@ -67,7 +68,7 @@ func compileIn(env *cel.Env, text, moreFields string, options ...cel.ProgramOpti
 	if err != nil {
 		return nil, err
 	}
-	return &Program{program: program, output: ast.OutputType(), text: text}, nil
+	return &Program{program: program, output: ast.OutputType(), text: text, path: pathOf(ast.NativeRep().Expr())}, nil
 }
 
 // refuseContainerMessages rejects expressions that build protobuf container messages, which copy a whole value
@@ -87,6 +88,9 @@ func (p *Program) OutputType() *cel.Type { return p.output }
 
 // Eval gives the expression's value, which may share memory with the event's payload. Its error quotes no value of the event.
 func (p *Program) Eval(in *Input) (ref.Val, error) {
+	if value, found := p.path.follow(in); found {
+		return value, nil
+	}
 	in.memory.enforced = true
 	result, _, err := p.program.Eval(in)
 	in.memory.enforced = false

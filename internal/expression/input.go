@@ -49,10 +49,7 @@ func (*Input) Parent() interpreter.Activation { return nil }
 func (in *Input) ResolveName(name string) (any, bool) {
 	switch name {
 	case payloadName:
-		if in.payload == nil {
-			in.payload = in.openPayload()
-		}
-		return in.payload, true
+		return in.openedPayload(), true
 	case headersName:
 		if in.headers == nil {
 			in.headers = in.lowerCaseHeaders()
@@ -73,6 +70,13 @@ func (in *Input) lowerCaseHeaders() ref.Val {
 		headers[strings.ToLower(h.Name)] = h.Value
 	}
 	return sortedMap{types.NewStringStringMap(types.DefaultTypeAdapter, headers)}
+}
+
+func (in *Input) openedPayload() ref.Val {
+	if in.payload == nil {
+		in.payload = in.openPayload()
+	}
+	return in.payload
 }
 
 func (in *Input) openPayload() ref.Val {

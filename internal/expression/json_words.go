@@ -35,7 +35,7 @@ func plainEnd(text string, at int) int {
 	return at
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r') }
 
 // spaceEnd returns the position of the first byte from at on that is not white space.
 func spaceEnd(text string, at int) int {

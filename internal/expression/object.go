@@ -58,7 +58,15 @@ func (o *object) ConvertToNative(to reflect.Type) (any, error) {
 }
 
 func (o *object) Find(key ref.Val) (ref.Val, bool) {
-	at := o.position(key)
+	name, isString := key.(types.String)
+	if !isString {
+		return nil, false
+	}
+	return o.field(string(name))
+}
+
+func (o *object) field(name string) (ref.Val, bool) {
+	at := o.position(name)
 	if at == noField {
 		return nil, false
 	}
@@ -66,9 +74,12 @@ func (o *object) Find(key ref.Val) (ref.Val, bool) {
 }
 
 // FindStringKey is what CEL tries first for a field. It makes has() true even for a number too large to parse.
-func (o *object) FindStringKey(name string) (any, bool) { return o.Find(types.String(name)) }
+func (o *object) FindStringKey(name string) (any, bool) { return o.field(name) }
 
-func (o *object) Contains(key ref.Val) ref.Val { return types.Bool(o.position(key) != noField) }
+func (o *object) Contains(key ref.Val) ref.Val {
+	name, isString := key.(types.String)
+	return types.Bool(isString && o.position(string(name)) != noField)
+}
 
 func (o *object) Get(key ref.Val) ref.Val {
 	value, found := o.Find(key)
@@ -78,18 +89,14 @@ func (o *object) Get(key ref.Val) ref.Val {
 	return value
 }
 
-func (o *object) position(key ref.Val) int {
-	name, is := key.(types.String)
-	if !is {
-		return noField
-	}
+func (o *object) position(name string) int {
 	o.searches++
 	if o.index != nil || o.large && o.searches > searchesBeforeIndex {
-		return o.indexed().position(string(name))
+		return o.indexed().position(name)
 	}
 	found := noField
 	for at := o.first; at != noField; at = o.reader.nextField(at) {
-		if o.reader.fieldName(at) != string(name) {
+		if o.reader.fieldName(at) != name {
 			continue
 		}
 		if o.firstWins {

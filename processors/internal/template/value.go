@@ -70,9 +70,12 @@ func (v *Value) Render(in *Input) (Result, error) {
 	}
 }
 
+// usualJSONBytes is room for a few fields, which saves growing a buffer five times.
+const usualJSONBytes = 256
+
 // JSON gives the value as JSON. A list or mapping leaves out the optional values that are absent.
 func (v *Value) JSON(in *Input) ([]byte, error) {
-	out, _, err := v.appendJSON(nil, in)
+	out, _, err := v.appendJSON(make([]byte, 0, usualJSONBytes), in)
 	return out, err
 }
 
