@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/hookline/hookline/schemas"
 )
@@ -87,7 +86,6 @@ func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []
 	if err := d.recreateTopics(ctx, d.output, attempts); err != nil {
 		return nil, err
 	}
-	began := time.Now()
 	p, err := start()
 	if err != nil {
 		return nil, err
@@ -101,12 +99,11 @@ func (d drain) run(ctx context.Context, attempts string, count func(outcomes, []
 	if err != nil {
 		return nil, err
 	}
-	whole := measurement{"seconds from launch to end", time.Since(began).Seconds()}
 	bytes, err := d.topicBytes(ctx, attempts)
 	if err != nil {
 		return nil, err
 	}
-	measurements = append(measurements, whole, measurement{"attempts' bytes an event", float64(bytes) / float64(total)})
+	measurements = append(measurements, measurement{"attempts' bytes an event", float64(bytes) / float64(total)})
 	return measurements, d.check(ctx, attempts, total, count)
 }
 

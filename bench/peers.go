@@ -64,7 +64,7 @@ func (tb *testbed) streams(ctx context.Context, application string, count int) (
 	if err != nil {
 		return nil, err
 	}
-	return tb.java(classpath, "StreamsDedup.java", application, fmt.Sprint(count))
+	return tb.java(ctx, classpath, "StreamsDedup", application, fmt.Sprint(count))
 }
 
 func (tb *testbed) flink(ctx context.Context, job string) (*program, error) {
@@ -76,12 +76,12 @@ func (tb *testbed) flink(ctx context.Context, job string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tb.java(classpath, "FlinkDedup.java", job)
+	return tb.java(ctx, classpath, "FlinkDedup", job)
 }
 
-// java runs a peer from its source, on the testbed's events topic. JAVA may have flags after the program's path.
-func (tb *testbed) java(classpath, source string, args ...string) (*program, error) {
-	path, err := tb.peerFile(source)
+// java compiles a peer and runs it on the testbed's events topic. JAVA may have flags after the program's path.
+func (tb *testbed) java(ctx context.Context, classpath, class string, args ...string) (*program, error) {
+	source, err := tb.peerFile(class + ".java")
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,11 @@ func (tb *testbed) java(classpath, source string, args ...string) (*program, err
 		return nil, err
 	}
 	command := strings.Fields(cmp.Or(os.Getenv("JAVA"), "java"))
-	command = append(command, "-XX:+UseParallelGC", "-Xmx600m", "-Djava.io.tmpdir="+dir, "-cp", classpath, path, tb.broker.Address, tb.cluster.Topics.Events())
+	compile := exec.CommandContext(ctx, command[0], "com.sun.tools.javac.Main", "-d", dir, "-cp", classpath, source)
+	if output, err := compile.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("compile %s: %w\n%s", class, err, output)
+	}
+	command = append(command, "-XX:+UseParallelGC", "-Xmx600m", "-Djava.io.tmpdir="+dir, "-cp", dir+":"+classpath, class, tb.broker.Address, tb.cluster.Topics.Events())
 	p, err := tb.start(nil, append(command, args...)...)
 	if err != nil {
 		return nil, err

@@ -117,7 +117,7 @@ const (
 func (c *Core) Need() Need {
 	open := c.open
 	switch {
-	case !c.announced, open.bytes >= checkpointBytes, c.blocked.len() > 0, c.awaited > c.position.Sequence, c.guard.solo != nil && !c.SoloReady():
+	case !c.announced, c.openBytes() >= checkpointBytes, c.blocked.len() > 0, c.awaited > c.position.Sequence, c.guard.solo != nil && !c.SoloReady():
 		return NeedNow
 	case len(open.attempts)+len(open.dirty)+len(open.removed) > 0:
 		return NeedSoon

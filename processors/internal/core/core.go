@@ -126,7 +126,19 @@ func (c *Core) WantsReleased() bool {
 
 func (c *Core) readAhead() int { return max(readAhead, c.rules.BatchSize) }
 
-func (c *Core) hasRoom() bool { return c.open.bytes < maxOpenBytes }
+// HasReadAhead reports whether any event is ready for a first call, on a route that is not stalled.
+func (c *Core) HasReadAhead() bool { return c.routes.aheadEvents > 0 }
+
+func (c *Core) hasRoom() bool { return c.openBytes() < maxOpenBytes }
+
+// openBytes is about what the next checkpoint will hold. The events that are gathered for the next batch do not count,
+// since they are likely to finish first.
+func (c *Core) openBytes() int {
+	if c.rules.BatchSize <= 1 {
+		return c.open.bytes
+	}
+	return c.open.bytes - min(c.routes.aheadEvents*c.routes.aheadBytes, c.rules.BatchBytes)
+}
 
 func (c *Core) full() bool { return c.waiting.bytes >= c.rules.MaxWaiting }
 

@@ -47,6 +47,34 @@ func TestBatchesKeepEachObjectsOrderAndIsolateABadEvent(t *testing.T) {
 	}
 }
 
+// A checkpoint waits for large batches that have been quick. It must not wait for one that then hangs.
+func TestABatchThatHangsAmongQuickOnesHoldsUpNoCheckpoint(t *testing.T) {
+	r := newRig(t)
+	r.spec.Batch = &spec.Batch{Size: 50, Bytes: 1 << 20}
+	var hanging atomic.Int32
+	release := make(chan struct{})
+	r.spec.Handler = processors.BatchFunc(func(ctx context.Context, events []processors.Event) error {
+		if slices.ContainsFunc(events, func(e processors.Event) bool { return e.ID == "e2000" }) {
+			hanging.Store(int32(len(events)))
+			select {
+			case <-release:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.calls = append(r.calls, events...)
+		return nil
+	})
+	r.send(events("e", 4000, 4000)...)
+	r.start()
+	harness.Eventually(t, "a batch to hang", func() bool { return hanging.Load() > 0 })
+	r.await(schemas.AttemptSucceeded, 4000-int(hanging.Load()))
+	close(release)
+	r.wantEachOnceInOrder(4000)
+}
+
 func TestBatchNeedsAHandlerThatTakesBatches(t *testing.T) {
 	r := newRig(t)
 	r.spec.Batch = &spec.Batch{Size: 100}

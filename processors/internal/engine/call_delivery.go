@@ -26,6 +26,8 @@ type callDelivery struct {
 	launched int
 	results  chan result
 	solo     soloCall
+	// largeBatchTook is how long the last call took, if it was a large batch that succeeded, or else zero.
+	largeBatchTook time.Duration
 }
 
 type permittedCall struct {
@@ -135,6 +137,10 @@ func (d *callDelivery) finish(r result) error {
 	if r.permit.Kind == core.Solo {
 		d.solo.stage = soloReturned
 	}
+	d.largeBatchTook = 0
+	if r.failure == nil && len(r.call.More)+1 >= largeBatch {
+		d.largeBatchTook = r.latency
+	}
 	return d.core.Finish(r.call, r.failure, r.latency, r.at)
 }
 
@@ -166,7 +172,24 @@ func (d *callDelivery) checkpointDue(last checkpointTimes, _ int64) time.Time {
 	if d.solo.stage == soloReturned {
 		return last.sealedAt // the next solo call waits for this one's outcome
 	}
+	if d.batchesAreQuick() && (d.launched > 0 || d.core.HasReadAhead()) {
+		return last.sealedAt.Add(2 * checkpointEvery)
+	}
 	return last.sealedAt.Add(checkpointEvery)
+}
+
+// largeBatch is the number of events from which a call is worth waiting for.
+const largeBatch = 32
+
+// batchesAreQuick reports whether a checkpoint should wait for the calls in hand. It copies each unfinished event into the
+// state, which with large batches would be most events, at twice the cost of delivering them. Waiting leaves the running
+// calls' places empty for a while, so it is only done if those calls together take little time.
+func (d *callDelivery) batchesAreQuick() bool {
+	return d.mayCall && d.largeBatchTook > 0 && d.largeBatchTook*time.Duration(max(d.launched, 1)) < checkpointEvery
+}
+
+func (d *callDelivery) finishesFirst(last checkpointTimes, now time.Time) bool {
+	return d.batchesAreQuick() && d.core.Need() == core.NeedSoon && now.Sub(last.sealedAt) >= checkpointEvery
 }
 
 func (d *callDelivery) sealed() {

@@ -29,6 +29,8 @@ type delivery interface {
 
 	// checkpointDue is when outcomes that are not committed yet should be. backlog counts the unread events.
 	checkpointDue(last checkpointTimes, backlog int64) time.Time
+	// finishesFirst reports whether reading should stop, so that the events in hand finish before a checkpoint that is due.
+	finishesFirst(last checkpointTimes, now time.Time) bool
 	// takeOutput gives records for the open transaction: all that there are, or else none until enough have gathered.
 	takeOutput(all bool) []*kgo.Record
 	// sealed and committed follow the two steps of each checkpoint.

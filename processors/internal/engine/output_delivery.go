@@ -135,6 +135,8 @@ func (d *outputDelivery) abandon() {
 func (d *outputDelivery) committed()                 { d.buffer.committed() }
 func (d *outputDelivery) interrupted(err error) bool { return d.buffer.aborted(err) }
 
+func (*outputDelivery) finishesFirst(checkpointTimes, time.Time) bool { return false }
+
 func (*outputDelivery) readPast(time.Time) bool { return false }
 func (*outputDelivery) running() int            { return 0 }
 func (*outputDelivery) sealed()                 {}

@@ -138,6 +138,9 @@ func (s *session) step(now time.Time, mode mode) error {
 		if err := s.delivery.dispatch(now); err != nil || mode == paused {
 			return err
 		}
+		if !s.writing && s.delivery.finishesFirst(s.partition.last, now) {
+			return nil
+		}
 		read, err := s.input.readNext(now)
 		if err != nil || !read {
 			return err
