@@ -14,6 +14,8 @@ const eachItem = "*"
 // its own paths go.
 type pathTree struct {
 	children map[string]*pathTree
+	// keyLengths has a bit for the length of each child's key, which saves looking up most keys of a payload.
+	keyLengths uint64
 	// ends numbers the paths that end here.
 	ends []int
 	// lists numbers the paths whose last * is one of this node's children.
@@ -57,6 +59,7 @@ func (t *pathTree) add(steps []string, number int) {
 		if t.children[step] == nil {
 			t.children[step] = &pathTree{}
 		}
+		t.keyLengths |= lengthBit(step)
 		t = t.children[step]
 	}
 	t.ends = append(t.ends, number)
@@ -65,7 +68,10 @@ func (t *pathTree) add(steps []string, number int) {
 	}
 }
 
-// walk fills in matches from the value at start, and returns where that ends. In broken JSON it finds what it can.
+func lengthBit(key string) uint64 { return 1 << (len(key) % 64) }
+
+// walk fills in matches from the value at start, and returns where that ends. In broken JSON it finds what it can, and
+// ends where [skipValue] does, so that what one path finds does not depend on the others.
 func (t *pathTree) walk(json string, start int, matches []pathMatch) (end int) {
 	switch {
 	case start == len(json):
@@ -95,14 +101,23 @@ func (t *pathTree) walkObject(json string, start int, matches []pathMatch) int {
 		if strings.IndexByte(key, '\\') >= 0 {
 			key = gjson.Parse(json[i:end]).Str
 		}
-		child := t.children[key]
-		if key == eachItem {
-			child = nil
+		var child *pathTree
+		if t.keyLengths&lengthBit(key) != 0 && key != eachItem {
+			child = t.children[key]
 		}
-		i = skipSeparators(json, child.walk(json, skipSeparators(json, end), matches))
+		i = skipSeparators(json, end)
+		if !closes(json, i) {
+			i = skipSeparators(json, child.walk(json, i, matches))
+		}
+	}
+	if !closes(json, i) {
+		return skipValue(json, start)
 	}
 	return min(i+1, len(json))
 }
+
+// closes reports whether an object, an array or the whole text ends at i.
+func closes(json string, i int) bool { return i == len(json) || json[i] == '}' || json[i] == ']' }
 
 func (t *pathTree) walkArray(json string, start int, matches []pathMatch) int {
 	for _, number := range t.lists {
@@ -112,7 +127,7 @@ func (t *pathTree) walkArray(json string, start int, matches []pathMatch) int {
 	}
 	each := t.children[eachItem]
 	i := skipSeparators(json, start+1)
-	for index := 0; i < len(json) && json[i] != ']'; index++ {
+	for index := 0; !closes(json, i); index++ {
 		if child := t.children[strconv.Itoa(index)]; child != nil {
 			child.walk(json, i, matches)
 		}

@@ -61,7 +61,7 @@ type numberedSelector struct {
 	number int
 }
 
-// Add takes a field as the config writes one. Its value is the next among those that [Fields.Read] returns.
+// Add takes a field as the config writes one. Fields are numbered from 0, in the order in which they are added.
 func (f *Fields) Add(text string) error {
 	if len(splitOutsideBraces(text, " + ")) > 1 {
 		return errors.New("fields cannot be joined with + here: give each a column")
@@ -90,25 +90,35 @@ func (f *Fields) Add(text string) error {
 	return nil
 }
 
-// Read returns the value of each field, which shares the payload's memory. One that is missing is a null. One
-// that is not a piece of the JSON, such as a header or a filter's result, is a string with no Raw.
-func (f *Fields) Read(source Describer, e *schemas.Event) []gjson.Result {
+// Found is what one event has for some [Fields].
+type Found struct {
+	fields  *Fields
+	item    *item
+	matches []pathMatch
+}
+
+// Find makes the pass over an event's JSON.
+func (f *Fields) Find(source Describer, e *schemas.Event) *Found {
 	it := source.reopen(e)
 	matches := make([]pathMatch, f.paths)
 	f.tree.walk(it.json, skipSeparators(it.json, 0), matches)
-	values := make([]gjson.Result, len(f.choices))
-	for i, choice := range f.choices {
-		for j := range choice {
-			value := choice[j].value(it, matches)
-			if value.Type != gjson.Null {
-				values[i] = value
-			}
-			if plain(value) != "" {
-				break
-			}
+	return &Found{fields: f, item: it, matches: matches}
+}
+
+// Value returns the field with that number, which shares the payload's memory. One that is missing is a null. One
+// that is not a piece of the JSON, such as a header or a filter's result, is a string with no Raw.
+func (f *Found) Value(number int) (chosen gjson.Result) {
+	choice := f.fields.choices[number]
+	for i := range choice {
+		value := choice[i].value(f.item, f.matches)
+		if value.Type != gjson.Null {
+			chosen = value
+		}
+		if plain(value) != "" {
+			break
 		}
 	}
-	return values
+	return chosen
 }
 
 func (s *numberedSelector) value(it *item, matches []pathMatch) gjson.Result {

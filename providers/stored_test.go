@@ -20,7 +20,12 @@ func readStored(t *testing.T, cfg Config, payload string, texts ...string) []gjs
 			t.Fatal(err)
 		}
 	}
-	return fields.Read(describer, &schemas.Event{Payload: []byte(payload), Headers: []schemas.Header{{Name: "X-Topic", Value: "a/b"}}})
+	found := fields.Find(describer, &schemas.Event{Payload: []byte(payload), Headers: []schemas.Header{{Name: "X-Topic", Value: "a/b"}}})
+	values := make([]gjson.Result, len(fields.choices))
+	for i := range values {
+		values[i] = found.Value(i)
+	}
+	return values
 }
 
 func TestFieldsOfAStoredEvent(t *testing.T) {
@@ -75,5 +80,14 @@ func TestTheWindowOfAnIDThatIsAHashOfTheBody(t *testing.T) {
 	describer, err := NewDescriber("source", Config{Provider: "custom", ID: "body", IDWindow: day})
 	if err != nil || describer.WindowOf(bodyIDPrefix+"1") != day || describer.WindowOf("evt_1") != 0 {
 		t.Errorf("the window is %v: %v", describer.WindowOf(bodyIDPrefix+"1"), err)
+	}
+}
+
+func TestAFieldOfBrokenJSONDoesNotDependOnTheOtherFields(t *testing.T) {
+	cfg := Config{Provider: "custom", ID: none}
+	for _, payload := range []string{`{"a":{x:1},"b":2}`, `{"a":{"x":},"b":2}`, `{"a":[1},"b":2}`, `{"a":{"x":1],"b":2}`} {
+		if got := readStored(t, cfg, payload, "json:b", "json:a.x")[0].Raw; got != "2" {
+			t.Errorf("b of %s is %q", payload, got)
+		}
 	}
 }

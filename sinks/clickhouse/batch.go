@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/schemas"
+	"github.com/hookline/hookline/sinks/clickhouse/declared"
 )
 
 // batch is a range of offsets, encoded and not yet sent.
@@ -52,7 +53,7 @@ func (w *writer) encode(ctx context.Context, token string, records []*kgo.Record
 	ctx, b.cancel = context.WithTimeout(ctx, w.insertTimeout())
 	_, err = w.inserts.prepareInsert(ctx, w.name, w.columns, b.token, w.insertTimeout(), func(insert driver.Batch) error {
 		b.insert = newRows(insert, w.columnPool, records, sources)
-		b.insert.declared = newDeclaredRows(w.encoders)
+		b.insert.declared = declared.NewGroup(w.encoders...)
 		b.insert.erased = b.erased
 		for _, record := range records {
 			err := w.add(b.insert, record)
@@ -94,10 +95,8 @@ func (w *writer) store(ctx context.Context, b *batch) error {
 		return errNewErasure
 	}
 	// These go first, so that an event which is in the events table is in its declared tables too.
-	for i := range b.insert.declared {
-		if err := w.storeDeclared(ctx, &b.insert.declared[i]); err != nil {
-			return err
-		}
+	if err := w.storeDeclared(ctx, b.insert.declared); err != nil {
+		return err
 	}
 	if err := w.step("declared"); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hookline/hookline/internal/erasure"
+	"github.com/hookline/hookline/sinks/clickhouse/declared"
 )
 
 // rows is an insert that is being filled.
@@ -21,7 +22,7 @@ type rows struct {
 	items    batchColumns
 	sources  *selection
 	// declared has the same events' rows for the declared tables.
-	declared []declaredRows
+	declared *declared.Group
 	shapes   shapeCandidates
 	erased   *erasure.Set
 

@@ -166,7 +166,7 @@ func (f *fill) copyEvents(ctx context.Context, condition string, args []any) err
 		return fmt.Errorf("read events: %w", err)
 	}
 	defer stored.Close()
-	waiting, size := declaredRows{encoder: f.encoder}, 0
+	waiting, size := declared.NewGroup(f.encoder), 0
 	for stored.Next() {
 		c, err := scanCopy(stored)
 		if err != nil {
@@ -176,13 +176,13 @@ func (f *fill) copyEvents(ctx context.Context, condition string, args []any) err
 		if erased.Erase(c.Event) {
 			c.Kept = erasure.Kept
 		}
-		waiting.add(f.privacyRules[c.Source].applyToCopy(c))
+		waiting.Add(f.privacyRules[c.Source].applyToCopy(c))
 		f.events++
 		size += len(c.Payload)
 		if size < fillBytes {
 			continue
 		}
-		if err := f.storeDeclared(ctx, &waiting); err != nil {
+		if err := f.storeDeclared(ctx, waiting); err != nil {
 			return err
 		}
 		size = 0
@@ -190,7 +190,7 @@ func (f *fill) copyEvents(ctx context.Context, condition string, args []any) err
 	if err := stored.Err(); err != nil {
 		return fmt.Errorf("read events: %w", err)
 	}
-	return f.storeDeclared(ctx, &waiting)
+	return f.storeDeclared(ctx, waiting)
 }
 
 const copyColumns = "source, tenant, event_id, event_type, object_kind, object_id, received_at, origin, kafka_offset, " +

@@ -104,23 +104,9 @@ func (w *writer) definitionsAt(number uint64) map[string]uint64 {
 	return since
 }
 
-// declaredRows is the rows that wait to be inserted into one declared table.
-type declaredRows struct {
-	encoder *declared.Encoder
-	rows    []declared.Row
-}
-
-func newDeclaredRows(encoders []*declared.Encoder) []declaredRows {
-	all := make([]declaredRows, len(encoders))
-	for i, encoder := range encoders {
-		all[i].encoder = encoder
-	}
-	return all
-}
-
 // addDeclared takes an event whose headers are redacted already, and what is stored of its payload.
 func (r *rows) addDeclared(e *schemas.Event, offset int64, payload []byte, kept redact.Result) {
-	if len(r.declared) == 0 {
+	if len(r.declared.Tables) == 0 {
 		return
 	}
 	stored := *e
@@ -128,32 +114,34 @@ func (r *rows) addDeclared(e *schemas.Event, offset int64, payload []byte, kept 
 	if kept != redact.Whole && kept != redact.Redacted {
 		stored.Headers = nil
 	}
-	for i := range r.declared {
-		r.declared[i].add(declared.Copy{Event: &stored, Offset: offset, Kept: string(kept)})
-	}
+	r.declared.Add(declared.Copy{Event: &stored, Offset: offset, Kept: string(kept)})
 }
 
-func (d *declaredRows) add(c declared.Copy) {
-	if row, taken := d.encoder.Row(c); taken {
-		d.rows = append(d.rows, row)
+// storeDeclared inserts the rows of each table, and forgets them.
+func (s *Sink) storeDeclared(ctx context.Context, group *declared.Group) error {
+	for i := range group.Tables {
+		if err := s.storeRows(ctx, &group.Tables[i]); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
-// storeDeclared inserts the rows, and forgets them.
-func (s *Sink) storeDeclared(ctx context.Context, d *declaredRows) error {
-	if len(d.rows) == 0 {
+func (s *Sink) storeRows(ctx context.Context, d *declared.Rows) error {
+	if len(d.Rows) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0}))
-	storage := d.encoder.Storage()
-	insert, err := s.db.PrepareBatch(ctx, "INSERT INTO "+storage+" ("+d.encoder.InsertColumns()+")")
+	// Merging the rows of one insert would double its cost, and the views drop repeated rows anyway.
+	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"async_insert": 0, "optimize_on_insert": 0}))
+	storage := d.Storage()
+	insert, err := s.db.PrepareBatch(ctx, "INSERT INTO "+storage+" ("+d.InsertColumns()+")")
 	if err != nil {
 		return fmt.Errorf("insert into %s: %w", storage, err)
 	}
 	defer insert.Close()
-	for _, row := range d.rows {
+	for _, row := range d.Rows {
 		if err := insert.Append(row.Values...); err != nil {
 			return fmt.Errorf("insert into %s: %w", storage, err)
 		}
@@ -161,13 +149,13 @@ func (s *Sink) storeDeclared(ctx context.Context, d *declaredRows) error {
 	if err := send(insert, storage); err != nil {
 		return err
 	}
-	s.metrics.rows.WithLabelValues(d.encoder.Name).Add(float64(len(d.rows)))
-	for _, row := range d.rows {
+	s.metrics.rows.WithLabelValues(d.Name).Add(float64(len(d.Rows)))
+	for _, row := range d.Rows {
 		for _, column := range row.Misfits {
-			s.declaredMetrics.misfits.WithLabelValues(d.encoder.Name, column).Inc()
+			s.declaredMetrics.misfits.WithLabelValues(d.Name, column).Inc()
 		}
 	}
-	d.rows = nil
+	d.Rows = nil
 	return nil
 }
 

@@ -16,7 +16,8 @@ const LongestMention = 512
 // mentions fills the column events.mentions: the hash of each whole value in a payload. It must find what the
 // column's own expression finds, in the schema's mentions migration. A test compares the two.
 type mentions struct {
-	hashes []uint64
+	hashes   []uint64
+	pointers []*uint64
 	// recent drops most repeats of a value within a payload. One that gets past it only takes a little room.
 	recent [256]uint64
 }
@@ -42,6 +43,16 @@ func (m *mentions) of(payload []byte) []uint64 {
 		}
 	}
 	return m.hashes
+}
+
+// column is [mentions.of] for the ClickHouse client, which allocates for each item of an array that is not a pointer.
+func (m *mentions) column(payload []byte) []*uint64 {
+	hashes := m.of(payload)
+	m.pointers = m.pointers[:0]
+	for i := range hashes {
+		m.pointers = append(m.pointers, &hashes[i])
+	}
+	return m.pointers
 }
 
 func opensJSON(text []byte) bool { return len(text) > 0 && (text[0] == '{' || text[0] == '[') }

@@ -166,7 +166,7 @@ func addEvent(batch *rows, record *kgo.Record) error {
 	}
 	if err := batch.Append(e.DeliveryID, e.ReceivedAt, e.Source, e.Tenant, e.ID, e.Type, e.ObjectKind, e.ObjectID, version, string(e.Origin), replayFor, replayedBy,
 		e.Version.Stage, e.Version.Facet, e.Thin, e.Window.Milliseconds(),
-		uint32(record.Partition), uint64(record.Offset), uint32(size), string(kept), &batch.headers, payload, batch.mentions.of(payload)); err != nil {
+		uint32(record.Partition), uint64(record.Offset), uint32(size), string(kept), &batch.headers, payload, batch.mentions.column(payload)); err != nil {
 		return err
 	}
 	batch.addDeclared(&e, record.Offset, payload, kept)

@@ -71,7 +71,9 @@ func TestReadyMadeTablesReadTheirProvidersEvents(t *testing.T) {
 		name, value, _ := strings.Cut(c.header, ": ")
 		e := describer.Describe(http.Header{name: {value}}, []byte(c.body))
 		got := "no row"
-		if row, taken := table.Encoder("", table.Columns, nil).Row(Copy{Event: &e, Kept: "whole"}); taken {
+		group := NewGroup(table.Encoder("", table.Columns, nil))
+		group.Add(Copy{Event: &e, Kept: "whole"})
+		for _, row := range group.Tables[0].Rows {
 			shown := row.Misfits
 			for i, value := range row.Values[len(row.Values)-len(table.Columns):] {
 				if text := fmt.Sprint(value); text != "<nil>" && text != "[]" {

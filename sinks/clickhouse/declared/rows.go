@@ -30,7 +30,7 @@ type Retired struct {
 	Until time.Time
 }
 
-// Encoder makes the rows of one table. It is safe for concurrent use.
+// Encoder says how the rows of one table are made. See [Group].
 type Encoder struct {
 	*Table
 	// Definition changes whenever rows that are stored already may lack something.
@@ -40,26 +40,14 @@ type Encoder struct {
 
 	columns []Column
 	retired []Retired
-	// live reads the columns, and all reads the retired ones after them.
-	live, all providers.Fields
-	// retiredUntil is the latest Until.
-	retiredUntil time.Time
 }
 
 // Encoder prepares to write the given columns, which are those of t that its storage has.
 func (t *Table) Encoder(storageID string, columns []Column, retired []Retired) *Encoder {
 	e := &Encoder{Table: t, StorageID: storageID, columns: columns, retired: retired}
 	definition := []string{storageID, t.Storage(), t.selection()}
-	// Validate and ParseColumn have checked the fields.
 	for _, column := range columns {
-		_, _ = e.live.Add(column.Field), e.all.Add(column.Field)
 		definition = append(definition, column.StoredName(), column.Field)
-	}
-	for _, column := range retired {
-		_ = e.all.Add(column.Field)
-		if column.Until.After(e.retiredUntil) {
-			e.retiredUntil = column.Until
-		}
 	}
 	e.Definition = schemas.HashOf(definition...).String()[:16]
 	return e
@@ -94,35 +82,27 @@ type Row struct {
 	Misfits []string
 }
 
-// Row makes the row of a copy, and reports whether the table has one for it.
-func (e *Encoder) Row(c Copy) (Row, bool) {
-	if !e.Takes(c.Source, c.Type) {
-		return Row{}, false
-	}
-	from := e.sources[c.Source]
-	version, thin, window := c.Version, c.Thin, c.Window
-	if c.Partial || c.Origin == schemas.OriginReplay {
-		window = from.describer.WindowOf(c.ID)
-	}
+// row makes the row of a copy, and reports whether the table has one for it. The table's fields are numbered from firstField.
+func (e *Encoder) row(c *reading, firstField int) (Row, bool) {
+	version, thin := c.Version, c.Thin
 	if e.Objects && (c.Partial || !version.Known) {
-		version, thin = redescribe(from.describer, c)
+		version, thin = redescribe(c.from.describer, c.Copy)
 	}
 	// An expired state still has a row, so that an older one whose payload is kept does not pass for the latest.
 	holdsNothing := e.Objects && thin || !e.Objects && c.Kept == Expired
 	// Such an ID can name several events, and a replay does not say which of them it repeats.
-	isAmbiguous := c.Origin == schemas.OriginReplay && window > 0
+	isAmbiguous := c.Origin == schemas.OriginReplay && c.window > 0
 	if holdsNothing || isAmbiguous {
 		return Row{}, false
 	}
 
 	values := make([]Value, 0, len(commonColumns)+len(stateColumns)+len(e.columns)+len(e.retired))
-	values = append(values, from.first, from.current, c.Tenant, c.ID, c.Type, c.ObjectKind, c.ObjectID, c.ReceivedAt, uint64(c.Offset), string(c.Origin),
-		window.Milliseconds(), c.Kept, nil)
+	values = append(values, c.common...)
 	if e.Objects {
 		values = appendState(values, version)
 	}
 	row := Row{Values: values}
-	e.appendColumns(&row, from.describer, c)
+	e.appendColumns(&row, c, firstField)
 	row.Values[len(commonColumns)-1] = row.Misfits
 	return row, true
 }
@@ -147,16 +127,11 @@ func appendState(values []Value, version schemas.Version) []Value {
 	return append(values, number, version.Stage, version.PlainFacet(), partOf)
 }
 
-func (e *Encoder) appendColumns(row *Row, describer providers.Describer, c Copy) {
+func (e *Encoder) appendColumns(row *Row, c *reading, firstField int) {
 	// ClickHouse keeps milliseconds, and Until comes from there.
 	receivedAt := c.ReceivedAt.Truncate(time.Millisecond)
-	fields := &e.all
-	if receivedAt.After(e.retiredUntil) {
-		fields = &e.live
-	}
-	found := fields.Read(describer, c.Event)
 	for i, column := range e.columns {
-		value, fits := column.kind.read(found[i])
+		value, fits := column.kind.read(c.found.Value(firstField + i))
 		if !fits {
 			row.Misfits = append(row.Misfits, column.Name)
 		}
@@ -165,7 +140,7 @@ func (e *Encoder) appendColumns(row *Row, describer providers.Describer, c Copy)
 	for i, column := range e.retired {
 		value := column.kind.empty
 		if !receivedAt.After(column.Until) {
-			value, _ = column.kind.read(found[len(e.columns)+i])
+			value, _ = column.kind.read(c.found.Value(firstField + len(e.columns) + i))
 		}
 		row.Values = append(row.Values, value)
 	}
