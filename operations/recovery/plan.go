@@ -70,7 +70,7 @@ func NewPlan(ctx context.Context, inst *operations.Installation, request Request
 		return nil, err
 	}
 	var err error
-	plan.Copied, err = inst.Cluster.IsCopy(ctx)
+	plan.Copied, err = isCopy(ctx, inst.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +90,38 @@ func NewPlan(ctx context.Context, inst *operations.Installation, request Request
 		plan.Processors = append(plan.Processors, processor)
 	}
 	return plan, nil
+}
+
+// isCopy reports whether a mirror filled the topics. An interrupted recovery makes any cluster look like a copy,
+// so then the answer is what that recovery found.
+func isCopy(ctx context.Context, cluster *kafka.Cluster) (bool, error) {
+	copied, err := cluster.IsCopy(ctx)
+	if err != nil || !copied {
+		return false, err
+	}
+	noted, err := notedAsEmpty(ctx, cluster)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return true, nil // a recovery would have made the missing topic
+	}
+	return !noted, err
+}
+
+// notedAsEmpty reports whether a recovery has found that no mirror filled this events topic.
+func notedAsEmpty(ctx context.Context, cluster *kafka.Cluster) (bool, error) {
+	if _, err := cluster.Describe(ctx, cluster.Topics.Control()); err != nil {
+		return false, err
+	}
+	events, err := cluster.Describe(ctx, cluster.Topics.Events())
+	if err != nil {
+		return false, err
+	}
+	facts, err := cluster.Facts(ctx)
+	if err != nil {
+		return false, err
+	}
+	earlier, _, err := kafka.Get[schemas.Recovery](facts, schemas.ControlRecovery)
+	ends, noted := earlier.Copied[events.Name+"/"+events.ID]
+	return noted && len(ends) == 0, err
 }
 
 func (p *Plan) checkStopped(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hookline/hookline/internal/erasure"
 	"github.com/hookline/hookline/internal/kafka"
 	"github.com/hookline/hookline/providers"
 	"github.com/hookline/hookline/schemas"
@@ -16,7 +17,7 @@ import (
 type stateWriter struct {
 	client *kgo.Client
 	topic  string
-	// partitionCounts are those that the events topic has had. Events from before a growth stay in their old partitions.
+	// partitionCounts are the events topic's now and before its last growth. Events stay in the partitions that they were written to.
 	partitionCounts []int
 	partitioner     kgo.TopicPartitioner
 	// packs has the IDs that are not written yet, by partition. All of them expire at expires.
@@ -38,19 +39,33 @@ func (w *stateWriter) add(ctx context.Context, event *schemas.Event, expires tim
 		w.expires = expires.Unix()
 	}
 	w.count++
-	identity, keyed := event.Identity(), &kgo.Record{Key: event.AppendKey(nil)}
-	var added []int
-	for _, partitions := range w.partitionCounts {
-		partition := w.partitioner.Partition(keyed, partitions)
-		if !slices.Contains(added, partition) {
-			added = append(added, partition)
-			w.packs[partition] = append(w.packs[partition], identity[:]...)
-		}
+	identity, full := event.Identity(), false
+	for _, partition := range w.partitionsOf(event) {
+		w.packs[partition] = append(w.packs[partition], identity[:]...)
+		full = full || len(w.packs[partition]) >= schemas.PackBytes/2
 	}
-	if len(w.packs[added[0]]) >= schemas.PackBytes/2 || len(w.packs[added[len(added)-1]]) >= schemas.PackBytes/2 {
+	if full {
 		return w.flush(ctx)
 	}
 	return nil
+}
+
+// partitionsOf lists each partition that can hold a copy of an event. That is any, if its object's ID was erased.
+func (w *stateWriter) partitionsOf(event *schemas.Event) (partitions []int) {
+	if erasure.IsPseudonym(event.ObjectID) {
+		for partition := range w.packs {
+			partitions = append(partitions, partition)
+		}
+		return partitions
+	}
+	keyed := &kgo.Record{Key: event.AppendKey(nil)}
+	for _, count := range w.partitionCounts {
+		partition := w.partitioner.Partition(keyed, count)
+		if !slices.Contains(partitions, partition) {
+			partitions = append(partitions, partition)
+		}
+	}
+	return partitions
 }
 
 func (w *stateWriter) flush(ctx context.Context) error {
@@ -97,14 +112,21 @@ func (p *Plan) writeState(ctx context.Context, processor Processor, events kafka
 		w.partitionCounts = append(w.partitionCounts, int(growth.From))
 	}
 	now := time.Now()
+	// erased has when each event was finished that is known only by a pseudonym.
+	erased := map[schemas.Hash]time.Time{}
 	add := func(event *schemas.Event, finished time.Time) error {
 		event.FirstSource = p.inst.Sources.First(event.StableSource())
+		if erasure.IsPseudonym(event.ID) {
+			erased[event.Identity()] = finished
+			return nil
+		}
 		// Even an ID that is past its window must last until the reconciler has brought its event again.
 		expires := slices.MaxFunc([]time.Time{finished.Add(cfg.DedupWindow), now.Add(min(cfg.DedupWindow, 24*time.Hour))}, time.Time.Compare)
 		return w.add(ctx, event, expires)
 	}
 	if processor.KeepsOutcomes {
-		since := slices.MinFunc([]time.Time{p.Since, now.Add(-cfg.DedupWindow)}, time.Time.Compare)
+		// The oldest record that is read again may be a duplicate of an event from a whole window before it.
+		since := p.Since.Add(-cfg.DedupWindow - 2*clockSkew)
 		if err := eachFinished(ctx, p.Tables, processor.Name, since, add); err != nil {
 			return 0, err
 		}
@@ -112,8 +134,44 @@ func (p *Plan) writeState(ctx context.Context, processor Processor, events kafka
 	if err := p.eachQueued(ctx, processor.Name, func(event *schemas.Event) error { return add(event, now) }); err != nil {
 		return 0, err
 	}
+	if err := p.eachErased(ctx, erased, start.Offsets, add); err != nil {
+		return 0, err
+	}
 	position := schemas.Position{EventsTopicID: events.ID, Partitions: events.Partitions, Clean: true, Since: start.At, From: cfg.Start.Time()}
 	return w.count, w.finish(ctx, position, start.Offsets)
+}
+
+// eachErased calls found with the events that are in finished under a pseudonym. Only the events topic still has
+// their own IDs. It is read from these offsets on.
+func (p *Plan) eachErased(ctx context.Context, finished map[schemas.Hash]time.Time, from []int64, found func(*schemas.Event, time.Time) error) error {
+	if len(finished) == 0 {
+		return nil
+	}
+	erased, err := p.inst.Erased(ctx)
+	if err != nil || erased == nil {
+		return err
+	}
+	cluster := p.inst.Cluster
+	ends, err := cluster.Ends(ctx, cluster.Topics.Events())
+	if err != nil {
+		return err
+	}
+	for record, err := range cluster.ScanRange(ctx, cluster.Topics.Events(), from, ends) {
+		if err != nil {
+			return err
+		}
+		event, err := schemas.ParseEvent(record)
+		if err != nil || !erased.HasStored(&event, record.Timestamp) {
+			continue
+		}
+		shown := erased.WithPseudonyms(event)
+		if at, known := finished[shown.Identity()]; known {
+			if err := found(&event, at); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // eachQueued calls found with the event of each of a processor's letters that is open or discarded. A replayed
