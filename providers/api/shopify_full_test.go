@@ -47,7 +47,13 @@ func TestAListPastShopifysPagingLimitIsReadWhole(t *testing.T) {
 	const orders = 26_000
 	shop := fakeapi.NewShopify(t, hookURL, "orders/updated")
 	for n := range orders {
-		shop.Put(fakeapi.ShopifyOrder{ID: n + 1, Updated: began.Add(time.Duration(n/30) * time.Second)})
+		order := fakeapi.ShopifyOrder{ID: n + 1, Updated: began.Add(time.Duration(n/30) * time.Second)}
+		// The last order of the first search has changed again, which the index does not show yet.
+		if order.ID == objectsInSearch {
+			order.Lag = time.Minute
+			order.Updated = order.Updated.Add(order.Lag)
+		}
+		shop.Put(order)
 	}
 	plan, err := newApp(t, shop, fakeapi.ClientSecret, ToList).Plan(t.Context(), newQuery())
 	if err != nil {

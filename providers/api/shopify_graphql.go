@@ -61,26 +61,41 @@ func webhookTopic(enum string, known []string) string {
 
 // graphQLSnapshots lists the objects of a kind that changed in the window.
 func (c *Client) graphQLSnapshots(ctx context.Context, q *Query, kind shopifyKind, l *list, yield Yield) error {
+	// lastPage has the objects at the end of each search, which the next search lists again.
+	lastPage := map[string]bool{}
 	for from := q.From; ; {
 		search := fmt.Sprintf("updated_at:>='%s' updated_at:<'%s'", from.UTC().Format(time.RFC3339), q.To.UTC().Format(time.RFC3339))
 		listed, reached := 0, from
 		err := c.connection(ctx, q, kind.listQuery(), graphQLVariables{Search: search}, func(nodes []gjson.Result) error {
 			var found []Found
+			var times []time.Time
 			for _, node := range nodes {
 				one, err := c.listedObject(q, kind, l, node)
 				if err != nil {
 					return err
 				}
-				// The search's index can lag behind an object that has changed again. That one is in the next window.
-				if updated, _ := providers.ParseTime(node.Get("updatedAt").Str); updated.Before(q.To) {
-					found, reached = append(found, one), updated
+				updated, _ := providers.ParseTime(node.Get("updatedAt").Str)
+				if !updated.Before(q.To) {
+					continue // it has changed again, and is in the next window
 				}
+				times = append(times, updated)
+				if !lastPage[node.Raw] {
+					found = append(found, one)
+				}
+			}
+			// The search's index can lag, so an object that has changed again shows a later time than its place in
+			// the list. A search from that time would skip others, so only the page's earliest time counts as reached.
+			if len(times) > 0 {
+				reached = slices.MinFunc(times, time.Time.Compare)
 			}
 			if err := yield(found, q.share(reached)); err != nil {
 				return err
 			}
 			listed += len(nodes)
 			if listed >= objectsInSearch && reached.After(from) {
+				for _, node := range nodes {
+					lastPage[node.Raw] = true
+				}
 				return errEnough
 			}
 			return nil

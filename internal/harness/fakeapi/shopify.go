@@ -15,7 +15,9 @@ import (
 type ShopifyOrder struct {
 	ID      int
 	Updated time.Time
-	Closed  bool
+	// Lag is how long before Updated the search's index last saw the order.
+	Lag    time.Duration
+	Closed bool
 	// Fields are more members of its document in the GraphQL API, each after a comma.
 	Fields string
 }

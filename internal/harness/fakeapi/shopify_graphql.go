@@ -57,9 +57,9 @@ func (s *Shopify) root(variables map[string]string) string {
 	if bounds := updatedBetween.FindStringSubmatch(variables["search"]); bounds != nil {
 		from, _ := time.Parse(time.RFC3339, bounds[1])
 		to, _ := time.Parse(time.RFC3339, bounds[2])
-		byUpdate := func(a, b ShopifyOrder) int { return cmp.Or(a.Updated.Compare(b.Updated), a.ID-b.ID) }
+		byUpdate := func(a, b ShopifyOrder) int { return cmp.Or(a.indexed().Compare(b.indexed()), a.ID-b.ID) }
 		for _, order := range slices.SortedFunc(maps.Values(s.orders), byUpdate) {
-			if !order.Updated.Before(from) && order.Updated.Before(to) {
+			if !order.indexed().Before(from) && order.indexed().Before(to) {
 				listed = append(listed, order.node())
 			}
 		}
@@ -71,6 +71,8 @@ func (s *Shopify) root(variables map[string]string) string {
 	return fmt.Sprintf(`{"order":%s,"currentAppInstallation":{"accessScopes":%s},"webhookSubscriptions":[%s],"orders":[%s]}`,
 		one, s.scopeList(), strings.Join(subscriptions, ","), strings.Join(listed, ","))
 }
+
+func (o ShopifyOrder) indexed() time.Time { return o.Updated.Add(-o.Lag) }
 
 func (o ShopifyOrder) node() string {
 	return fmt.Sprintf(`{"id":"gid://shopify/Order/%d","updatedAt":%q%s}`, o.ID, o.Updated.UTC().Format(time.RFC3339), o.Fields)
