@@ -198,6 +198,7 @@ func TestTracingNamesAnErasedEventByItsPseudonym(t *testing.T) {
 	t.Parallel()
 	collector, broker := fakeotlp.New(t), harness.Kafka(t)
 	p := newPipeline(t, broker, nil)
+	p.trace("endpoint: " + collector.URL)
 	p.serve("ingress")
 	p.store("evt_jenny", "cus_1")
 	p.store("evt_other", "cus_2")
@@ -215,9 +216,10 @@ func TestTracingNamesAnErasedEventByItsPseudonym(t *testing.T) {
 	if err := cluster.Write(t.Context(), &kgo.Record{Topic: cluster.Topics.Erasures(), Key: []byte(schemas.ErasureKey + "er_1/1"), Value: value}); err != nil {
 		t.Fatal(err)
 	}
-	p.trace("endpoint: " + collector.URL)
 	p.serve("processors")
-	harness.Eventually(t, "both attempts", func() bool { return len(collector.Spans("process app")) == 2 })
+	harness.Eventually(t, "both requests and attempts", func() bool {
+		return len(collector.Spans("POST /webhooks/billing")) == 2 && len(collector.Spans("process app")) == 2
+	})
 	if collector.Holds("jenny") || !collector.Holds("evt_other") {
 		t.Errorf("the spans are %+v", collector.Spans(""))
 	}

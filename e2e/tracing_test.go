@@ -61,10 +61,10 @@ func checkOneTrace(t *testing.T, endpoint string, collector *fakeotlp.Receiver) 
 	if request.ParentID != "" || strings.Contains(sendersParent, request.TraceID) || !slices.Equal(request.Links, []string{sendersSpan}) {
 		t.Errorf("the request must start a trace, and link to the sender's: %+v", request)
 	}
-	send := collector.Await("send "+p.kafka.TopicPrefix+".events", messageID, "evt_1")
+	send := collector.Await("send "+p.kafka.TopicPrefix+".events", "hookline.source", "billing")
 	wantChild(t, send, request)
 	for i, c := range []struct{ attempt, status string }{{"1", "500"}, {"2", "200"}} {
-		attempt := collector.Await("process app", "hookline.attempt", c.attempt)
+		attempt := collector.Await("process app", "hookline.attempt", c.attempt, messageID, "evt_1")
 		call := collector.Await("POST", "http.response.status_code", c.status, "url.full", p.handler.URL)
 		wantChild(t, attempt, send)
 		wantChild(t, call, attempt)

@@ -83,9 +83,6 @@ func (d *delivery) endTrace() {
 	if row.Reason != "" {
 		d.span.SetAttributes(tracing.Reason.String(row.Reason))
 	}
-	if row.EventID != "" {
-		d.span.SetAttributes(tracing.Text(semconv.MessagingMessageIDKey, row.EventID))
-	}
 	if row.Status >= http.StatusInternalServerError {
 		tracing.Fail(d.span, strconv.Itoa(row.Status))
 	}

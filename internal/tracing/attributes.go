@@ -34,14 +34,13 @@ func Text(key attribute.Key, value string) attribute.KeyValue {
 	return key.String(strings.Clone(strings.ToValidUTF8(value, "\uFFFD")))
 }
 
-// Describe adds to a span what names an event. The object's ID is left out, because it is often an email
-// address or a phone number.
+// Describe adds to a span an event's type and where it came from. The event's ID is left to the processors, which
+// know whether it has been erased. The object's ID is left out, because it is often an email address or a phone number.
 func Describe(span trace.Span, e *schemas.Event) {
 	if !span.IsRecording() {
 		return
 	}
-	span.SetAttributes(Text(semconv.MessagingMessageIDKey, e.ID), Text(EventType, e.Type), Text(Source, e.Source),
-		Text(Origin, string(e.Origin)), Text(Delivery, e.DeliveryID))
+	span.SetAttributes(Text(EventType, e.Type), Text(Source, e.Source), Text(Origin, string(e.Origin)), Text(Delivery, e.DeliveryID))
 	if e.Tenant != "" {
 		span.SetAttributes(Text(Tenant, e.Tenant))
 	}

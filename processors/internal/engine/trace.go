@@ -90,6 +90,7 @@ func (p *processor) describeEvent(span trace.Span, event *schemas.Event) {
 	shown := *event
 	p.engine.erasures.Known().Erase(&shown)
 	tracing.Describe(span, &shown)
+	span.SetAttributes(tracing.Text(semconv.MessagingMessageIDKey, shown.ID))
 }
 
 func (p *processor) startConsumer(ctx context.Context, tracer trace.Tracer, operation string, options ...trace.SpanStartOption) trace.Span {
