@@ -109,3 +109,24 @@ func TestRefreshesAndBackKeepTheReadersPlace(t *testing.T) {
 	harness.Eventually(t, "the newest event", func() bool { return strings.Contains(b.eval("document.querySelector('tbody tr').innerText"), "evt_newer") })
 	b.has("scrollY", "0")
 }
+
+func TestTheFocusStaysWithItsGroupWhenGroupsWithOneTitleChangePlaces(t *testing.T) {
+	d := newTracebackFixture(t)
+	receive := func(class string, numbers ...int) {
+		for _, n := range numbers {
+			d.receiveVersion(fmt.Sprintf("evt_%s_%d", class, n), fmt.Sprint("in_", n), 1)
+		}
+	}
+	receive("KeyError", 1, 2)
+	receive("ValueError", 3)
+	b := newBrowser(t)
+	b.signIn(d, onCallToken)
+	b.click("nav a", "Dead letters", 1)
+	b.shows("3 letters in 2 groups")
+	b.eval("document.querySelector('.group > header button').focus()")
+	receive("ValueError", 4, 5)
+	b.shows("5 letters in 2 groups")
+	if got := b.eval("document.activeElement.closest('.group').querySelector('.cause').innerText"); !strings.HasPrefix(got, "KeyError") {
+		t.Errorf("Discard had the focus for the KeyErrors, and now has it for %q", got)
+	}
+}

@@ -82,7 +82,7 @@ export const letters = {
 
 function group(g, q, status) {
   const [latest, choice, open] = [g.letters[0], {...q, status, through: g.last, count: g.count}, status === 'open'];
-  return h('section.card.group',
+  return h('section.card.group', {'data-key': g.key},
     h('header', h(`span.tally.${open ? 'bad' : 'plain'}`, g.count.toLocaleString('en')),
       h('div', h('h2', latest.error), h('p.muted', h('b', g.processor), ` · ${g.types.join(', ')} · `, time(g.first), g.count > 1 && [' to ', time(g.last)])),
       replayable(status) && h('.tools', open && discard(choice, g.count), replay(choice, open ? 'primary' : '', `Replay ${g.count.toLocaleString('en')}`))),

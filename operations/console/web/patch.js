@@ -22,6 +22,7 @@ export function keep(node, version) {
 /** identity tells a node from its siblings, so that the focus stays on the same event when rows are added above it. */
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;
+  if (node.dataset.key) return node.dataset.key;
   const isItem = node.matches('tr, li, section, .notice, .alerts > *');
   const title = isItem && node.querySelector('h2, a, strong, b')?.textContent;
   const at = isItem && node.querySelector(':scope > :first-child time')?.dateTime;
@@ -34,9 +35,11 @@ function pair(shown, drawn) {
   const unpaired = Map.groupBy(shown.toReversed(), identity);
   const twins = drawn.map(node => unpaired.get(identity(node))?.pop());
   // A card's title can hold a count or the latest error, so the cards that are left pair up in order.
+  // One with a key pairs with no other, or the focus would pass to a button for other events.
+  const isPlainCard = node => node.nodeName === 'SECTION' && !node.dataset.key;
   const paired = new Set(twins);
-  const cards = shown.filter(node => node.nodeName === 'SECTION' && !paired.has(node));
-  return twins.map((twin, i) => twin ?? (drawn[i].nodeName === 'SECTION' ? cards.shift() : undefined));
+  const cards = shown.filter(node => isPlainCard(node) && !paired.has(node));
+  return twins.map((twin, i) => twin ?? (isPlainCard(drawn[i]) ? cards.shift() : undefined));
 }
 
 // The reader, or an action in progress, sets these.

@@ -68,7 +68,7 @@ function route(r, q) {
   const counts = Object.entries(r.statuses).map(([status, n]) => `${n.toLocaleString('en')} ${status}`).join(', ');
   const answer = r.events.find(e => e.response)?.response;
   const only = e => ({route: r.key, processor: r.processor, id: e.event_id});
-  return h('section.card.group',
+  return h('section.card.group', {'data-key': r.key},
     h('header', h(`span.tally.${r.failing || r.statuses.held ? 'bad' : 'plain'}`, r.count.toLocaleString('en')),
       h('div', h('h2', routeName(r)), h('p.muted', h('b', r.processor), ` · ${counts}`,
         r.failing && [' · every call has failed since ', time(r.failing.since), ` (${lastFailure(r.failing)})`])),
