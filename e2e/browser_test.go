@@ -162,6 +162,11 @@ func TestTheConsoleInChromium(t *testing.T) {
 	b.do(chromedp.KeyEvent("/" + kb.Backspace + "evt_twice" + kb.Enter))
 	b.click("td a", "evt_twice", 1)
 	b.shows("The provider sent this event more than once", "It is a duplicate")
+	// Until the processor has committed its reading of the event, the dialog refuses to replay it.
+	harness.Eventually(t, "app to finish the event", func() bool {
+		_, targets := d.call(onCallToken, http.MethodGet, "/api/event/replay?id=evt_twice", "")
+		return strings.Contains(targets, `{"processor":"app","stale":false}`)
+	})
 	b.click(".notice button", "Replay", 1)
 	b.shows("Replay this event?")
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
