@@ -195,6 +195,14 @@ func TestReadsOfPersonalDataAreRecordedUnderTheReadersName(t *testing.T) {
 	d.expect(olga, http.MethodGet, "/api/event?id=evt_none", "", 404, "")
 	d.expect(olga, http.MethodGet, "/api/dead-letters.csv?processor=app&error="+privateMark, "", 200, "evt_dead")
 
+	for range 2 {
+		for _, list := range []string{"/api/dead-letters?source=billing&limit=5", "/api/waiting?processor=app"} {
+			d.expect(tokenOfRole["support"], http.MethodGet, list, "", 200, privateMark+"Answer")
+			d.expect(tokenOfRole["viewer"], http.MethodGet, list, "", 200, "evt_")
+		}
+	}
+	d.expect(olga, http.MethodGet, "/api/dead-letters?source=code", "", 200, `"count":0`)
+
 	handler := harness.NewRecorder(t, nil)
 	listen := []string{"listen", "--console", d.admin, "--to", handler.URL, "--source", "billing"}
 	d.Env = append(d.Env, "HOOKLINE_TOKEN="+tokenOfRole["viewer"])
@@ -206,8 +214,9 @@ func TestReadsOfPersonalDataAreRecordedUnderTheReadersName(t *testing.T) {
 
 	changes := d.await("/api/changes", `#(actor=="olga")#.[kind,detail]`,
 		`[["listen","events, source billing"],["export","dead-letters.csv, narrowed by error, processor app"],["read_payload","event evt_waiting"]]`)
+	d.await("/api/changes", `#(kind=="read_answers")#.[actor,detail]`, `[["sam","waiting, processor app"],["sam","dead-letters, source billing"],["sam","waiting"]]`)
 	if strings.Contains(changes, "vera") || strings.Contains(changes, privateMark) {
 		t.Errorf("Activity has a viewer's read, or what was searched for: %s", changes)
 	}
-	d.await("/api/overview", `changes.#(actor=="olga")#`, "[]")
+	d.await("/api/overview", `changes.#(actor!="")#`, "[]")
 }

@@ -72,6 +72,7 @@ func describeRead(kind schemas.ChangeKind, path string, query url.Values) string
 		query.Del("position") // it differs for each stream of one listener
 	default:
 		what = strings.TrimPrefix(path, "/api/")
+		query.Del("limit") // it is no filter
 	}
 	parts := []string{what}
 	for _, name := range slices.Sorted(maps.Keys(query)) {

@@ -45,18 +45,25 @@ type Resolved struct {
 	Stale int `json:"stale" doc:"How many are left as they are, because their processors would skip them as stale. A forced replay leaves none"`
 }
 
+const lettersPath = "/api/dead-letters"
+
 func (c *Console) routeLetters() {
-	route(c, view, get("/api/dead-letters", "listDeadLetters", "Dead letters grouped by error, from Kafka alone"), func(ctx context.Context, in *struct {
+	route(c, view, get(lettersPath, "listDeadLetters", "Dead letters grouped by error, from Kafka alone"), func(ctx context.Context, in *struct {
 		LetterQuery
 		Limit int `query:"limit" minimum:"0" maximum:"1000" default:"5" doc:"Letters to list in each group"`
 	}) (deadletters.Groups, error) {
 		all, err := c.deadLetters.Groups(ctx, deadletters.GroupFilter{
 			Status: schemas.DeadLetterStatus(in.Status), Processor: in.Processor, Source: in.Source, Tenant: in.Tenant, Error: in.Error, Group: in.Group,
 		}, in.Limit)
+		hasAnswers := false
 		for _, group := range all.Groups {
 			for i, letter := range group.Letters {
 				group.Letters[i].Response = c.shownAnswer(letter.Source, letter.Response)
+				hasAnswers = hasAnswers || group.Letters[i].Response != ""
 			}
+		}
+		if hasAnswers {
+			c.recordRead(ctx, schemas.ChangeReadAnswers, lettersPath)
 		}
 		return all, err
 	})

@@ -49,6 +49,10 @@ type WaitingRoute struct {
 	Events   []waiting.WaitingEvent `json:"events" doc:"The oldest, oldest first"`
 }
 
+func (r WaitingRoute) hasAnswers() bool {
+	return slices.ContainsFunc(r.Events, func(e waiting.WaitingEvent) bool { return e.Response != "" })
+}
+
 // WaitingRoutes is the waiting events: failing routes first, and then the largest.
 type WaitingRoutes struct {
 	Count      int            `json:"count" doc:"Events on all routes"`
@@ -61,12 +65,18 @@ type WaitingRoutes struct {
 // actionTimeout ends the wait for an action's effect before a proxy ends the request.
 const actionTimeout = 20 * time.Second
 
+const waitingPath = "/api/waiting"
+
 func (c *Console) routeWaiting() {
-	route(c, view, get("/api/waiting", "listWaiting", "Events that are read and not finished, by route, from Kafka alone"), func(ctx context.Context, in *struct {
+	route(c, view, get(waitingPath, "listWaiting", "Events that are read and not finished, by route, from Kafka alone"), func(ctx context.Context, in *struct {
 		WaitingQuery
 		Limit int `query:"limit" minimum:"0" maximum:"1000" default:"5" doc:"Events to list on each route"`
 	}) (WaitingRoutes, error) {
-		return c.waitingRoutes(ctx, in.WaitingQuery, in.Limit)
+		all, err := c.waitingRoutes(ctx, in.WaitingQuery, in.Limit)
+		if slices.ContainsFunc(all.Routes, WaitingRoute.hasAnswers) {
+			c.recordRead(ctx, schemas.ChangeReadAnswers, waitingPath)
+		}
+		return all, err
 	})
 	route(c, operate, post("/api/waiting/retry", "retryWaiting", "Call waiting events now, and wait up to 20 seconds for the effect"),
 		func(ctx context.Context, in *struct{ Body WaitingChoice }) (waiting.WaitingOutcome, error) {

@@ -9,6 +9,6 @@ import (
 
 // PipelineChanges is [History.Changes] without the reads of personal data, which explain no step in a chart.
 func (h History) PipelineChanges(ctx context.Context, since, until time.Time, limit int) ([]ChangeRow, error) {
-	return h.changes(ctx, since, until, sql("AND kind NOT IN (?, ?, ?) ORDER BY at DESC LIMIT ?",
-		string(schemas.ChangeReadPayload), string(schemas.ChangeExport), string(schemas.ChangeListen), limit))
+	return h.changes(ctx, since, until, sql("AND kind NOT IN (?, ?, ?, ?) ORDER BY at DESC LIMIT ?",
+		string(schemas.ChangeReadPayload), string(schemas.ChangeReadAnswers), string(schemas.ChangeExport), string(schemas.ChangeListen), limit))
 }
