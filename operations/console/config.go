@@ -11,7 +11,6 @@ import (
 
 	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/operations/sso"
-	"github.com/hookline/hookline/sinks/analytics"
 )
 
 // Config is the admin section.
@@ -29,9 +28,6 @@ type Config struct {
 	provider *sso.Client
 	// linkCode and madeUpToken are set by [Config.OfferLink].
 	linkCode, madeUpToken setting.Secret
-
-	// fieldUses comes from the rest of the file, and says what a change of shape affects.
-	fieldUses analytics.FieldUses
 }
 
 // Token is a named token.

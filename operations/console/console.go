@@ -50,6 +50,8 @@ type Pipeline struct {
 	Redact clickhouse.Redactor
 	// Privacy does the same for errors, answers and headers.
 	Privacy redact.Rules
+	// FieldUses says what a change of shape affects.
+	FieldUses analytics.FieldUses
 }
 
 // Console serves the pages and the API for one version of the config.
@@ -113,6 +115,7 @@ func newConsole(cfg Config, pipeline Pipeline) *Console {
 	c.routeWaiting()
 	c.routeRecords()
 	c.routeSources()
+	c.routeShapes()
 	c.routeQuarantine()
 	c.routeErasures()
 	c.routeTenantHealth()

@@ -68,13 +68,13 @@ func readConfig(config role.Config) (Config, Pipeline, error) {
 	if err != nil {
 		return Config{}, Pipeline{}, err
 	}
-	cfg.Admin.fieldUses, err = analytics.ReadFieldUses(config.File)
+	fieldUses, err := analytics.ReadFieldUses(config.File)
 	if err != nil {
 		return Config{}, Pipeline{}, err
 	}
 	redactor, err := clickhouse.NewRedactor(cfg.ClickHouse, sources)
 	return cfg.Admin, Pipeline{
 		Sources: cfg.Sources.Names(), SourceNames: config.SourceNames, SourceConfigs: cfg.Sources, Processors: cfg.Processors, Redact: redactor, Privacy: privacy,
-		Reconciled: api.Reconciled(config.File),
+		Reconciled: api.Reconciled(config.File), FieldUses: fieldUses,
 	}, err
 }

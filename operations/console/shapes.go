@@ -38,7 +38,7 @@ func (c *Console) routeShapes() {
 		})
 	route(c, view, get("/api/shapes/changes", "listShapeChanges", "The fields that are gone or have another type, and the changes of API version"),
 		func(ctx context.Context, in *shapeQuery) (ShapeChangesPage, error) {
-			found, err := c.history.ShapeChanges(ctx, in.search(), c.cfg.fieldUses)
+			found, err := c.history.ShapeChanges(ctx, in.search(), c.pipeline.FieldUses)
 			return ShapeChangesPage{Changes: found[:min(len(found), in.Limit)], More: len(found) > in.Limit}, err
 		})
 }

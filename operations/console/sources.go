@@ -15,7 +15,6 @@ type forgetSourceRequest struct {
 }
 
 func (c *Console) routeSources() {
-	c.routeShapes()
 	route(c, operate, post("/api/sources/{name}/forget", "forgetSource", "Stop holding the events of a source that is gone from the config"), c.forgetSource)
 }
 

@@ -140,7 +140,7 @@ func (r *Rate) UnmarshalText(text []byte) error {
 }
 
 var errOutputCannotFetch = errors.New(`"refetch" cannot go with a kafka handler, whose records are written inside a checkpoint that must not wait ` +
-	`for a provider's API: use "skip" or "deliver" here, or refetch in an http or go handler`)
+	`for a provider's API: use "skip" or "deliver" here, or refetch in an http, postgres or go handler`)
 
 // CheckHandler reports whether the config suits a processor whose handler is a Kafka topic, or is not.
 func (c *Config) CheckHandler(output bool) error {
