@@ -15,7 +15,7 @@ type Summary struct {
 	Title string `json:"title"`
 	// Proof says where the signature or token is.
 	Proof string `json:"proof"`
-	// Deadline and RetriesFor are durations, or words where the provider gives none.
+	// Deadline and RetriesFor are the durations that hookline allows for. An estimate begins with "about".
 	Deadline   string `json:"deadline"`
 	RetriesFor string `json:"retries_for"`
 	// Checked is sdk, vector or docs: what the signature's check was compared with.
@@ -32,6 +32,12 @@ var goPresetFacts = map[string]struct{ title, checked string }{
 	"slack": {"Slack", "vector"}, "square": {"Square", "vector"}, "standard": {"Standard Webhooks and Svix", "vector"},
 	"stripe": {"Stripe", "sdk"}, "twilio": {"Twilio", "sdk"}, "zoom": {"Zoom", "docs"},
 }
+
+// Of the presets that are written in Go, these have a figure that is hookline's and not the provider's.
+var (
+	estimatedDeadlines    = []string{"sendgrid", "sendgrid_parse", "stripe"}
+	estimatedRetryWindows = []string{"linear", "twilio", "zoom"}
+)
 
 // Presets returns a source's config for each preset in order: hookline's own, and those beside a
 // config file, which need not exist.
@@ -69,14 +75,17 @@ func (c *Config) Summary() (Summary, error) {
 		Name: c.Provider, Title: facts.title, Checked: facts.checked, Proof: p.scheme.String(), File: c.ownPreset.name,
 		Deadline: spellDuration(p.Deadline), RetriesFor: spellDuration(p.RetryWindow),
 	}
+	deadlinePublished := !slices.Contains(estimatedDeadlines, c.Provider)
+	retryWindowPublished := !slices.Contains(estimatedRetryWindows, c.Provider)
 	if p.file != nil {
 		s.Title, s.Checked = p.file.Title, p.file.Checked
-		if !p.file.DeadlinePublished {
-			s.Deadline = "about " + s.Deadline
-		}
-		if !p.file.RetryWindowPublished {
-			s.RetriesFor = "about " + s.RetriesFor
-		}
+		deadlinePublished, retryWindowPublished = p.file.DeadlinePublished, p.file.RetryWindowPublished
+	}
+	if !deadlinePublished {
+		s.Deadline = "about " + s.Deadline
+	}
+	if !retryWindowPublished {
+		s.RetriesFor = "about " + s.RetriesFor
 	}
 	if p.RetryWindow == 0 {
 		s.RetriesFor = "never"

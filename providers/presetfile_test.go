@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -130,10 +131,14 @@ const presetsIntroduction = `# Presets
 This page is made from the presets by ` + "`go test ./providers -run TestPresetTables -update`" + `. [Providers](providers.md) says how to set up
 a source, and [custom providers](custom-providers.md) explains the fields below. None of the presets has been tried against a live provider.
 
-**Checked** says what the signature's check was compared with: the provider's ` + "`sdk`" + `, a published ` + "`vector`" + `, or only its ` + "`docs`" + `.
-A figure with "about" is a cautious one, where the provider publishes none.
+- **Deadline** is how long the provider waits for an answer.
+- **Retry window** is how long hookline expects retries of a webhook to keep arriving. It is hookline's own setting, chosen to cover the
+  provider's longest schedule, so the provider may give up much sooner. Do not count on it to outlast an outage.
+- A figure with "about" is hookline's estimate, and not a figure that the provider publishes.
+- **Checked** says what hookline's verification was tested against: the provider's own library (` + "`sdk`" + `), a published example of a
+  signed request (` + "`vector`" + `), or only the provider's documentation (` + "`docs`" + `).
 
-| ` + "`provider`" + ` | Sender | Proof is in | Deadline | Retries for | Checked |
+| ` + "`provider`" + ` | Sender | Where the signature or token is | Deadline | Retry window | Checked |
 |---|---|---|---|---|---|
 `
 
@@ -159,6 +164,8 @@ func presetsPage(t *testing.T) string {
 	return presetsIntroduction + table.String() + sections.String()
 }
 
+var factWord = regexp.MustCompile(`\bfacts?\b`)
+
 func presetSection(name string, f *presetFile) string {
 	cell := func(rule, otherwise string) string {
 		if rule == "" || rule == none {
@@ -168,17 +175,17 @@ func presetSection(name string, f *presetFile) string {
 	}
 	text := fmt.Sprintf("\n## %s\n\n**Secret:** %s.", name, strings.TrimSuffix(strings.TrimSpace(f.Secret), "."))
 	if f.Notes != "" {
-		text += "\n\n" + strings.TrimSpace(f.Notes)
+		text += "\n\n" + factWord.ReplaceAllString(strings.TrimSpace(f.Notes), "[$0](glossary.md#fact)")
 	}
 	text += fmt.Sprintf("\n\n| ID | Type | Object | Version |\n|---|---|---|---|\n| %s | %s | %s | %s |\n\n",
-		cell(f.ID, "none, so a retry is a new event"), cell(f.Type, ""), cell(f.Object, "the event"), cell(f.Version, "none"))
+		cell(f.ID, "none, so a retry is a new event"), cell(f.Type, ""), cell(f.Object, "none, so each event is its own object"), cell(f.Version, "none"))
 	if f.Cases != nil {
-		text += "Some events differ. "
+		text += "Some kinds of event use other fields than these. "
 	}
 	if f.Handshakes != nil {
-		text += "Its handshake is answered. "
+		text += "hookline answers the request with which the provider checks the URL. "
 	}
-	return text + fmt.Sprintf("[The preset](../providers/presets/%s.yaml) has the details and their sources.\n", name)
+	return text + fmt.Sprintf("[The preset's file](../providers/presets/%s.yaml) has every rule, and lists the references that it is based on.\n", name)
 }
 
 // BenchmarkPresets does what the ingress does with a request, for each sample brought to 2 KiB.

@@ -1,7 +1,7 @@
 title: Bitbucket
 secret: The webhook's secret
 notes: >-
-  Cloud and Data Center. The ID and the type are headers, and are not signed. Cloud tries twice more after a 5xx, and does not say
+  This preset is for Bitbucket Cloud and Data Center. The ID and the type are headers, and are not signed. Cloud tries twice more after a 5xx, and does not say
   when, or that a retry keeps its ID. Pushes, approvals and Data Center's events are facts.
 deadline: 10s
 retry_window: 1h

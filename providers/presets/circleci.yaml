@@ -1,6 +1,6 @@
 title: CircleCI
 secret: The webhook's secret token
-notes: A job's event is ordered with those of its workflow.
+notes: A job's event is handled in order with the other events of its workflow.
 deadline: 10s
 retry_window: 1d
 retry_window_published: false

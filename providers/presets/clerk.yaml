@@ -1,6 +1,6 @@
 title: Clerk
 secret: The endpoint's signing secret, with whsec_
-notes: Svix sends them. Emails and text messages are facts. They hold sign-in codes, so their text is redacted in ClickHouse.
+notes: Clerk sends its webhooks through the service Svix. Events about emails and text messages are facts. They hold sign-in codes, so their text is redacted in ClickHouse.
 deadline: 15s
 retry_window: 28h
 resigns: true

@@ -1,6 +1,6 @@
 title: Customer.io
 secret: The reporting webhook's signing key
-notes: Reporting webhooks. Later events wait behind one that fails.
+notes: This preset is for reporting webhooks. While Customer.io retries a failed webhook, it holds back later events.
 deadline: 4s
 retry_window: 7d
 auth:

@@ -1,7 +1,7 @@
 title: Discord
 secret: The application's public key, in hexadecimal
 notes: >-
-  Takes webhook events and interactions, and answers the pings of both. An interaction, whose type is like `interaction.2`, is answered as deferred:
+  The preset accepts webhook events and interactions, and answers the pings of both. An interaction, whose type is like `interaction.2`, is answered as deferred:
   reply with its `token` within 15 minutes. Autocomplete needs its choices at once, so it cannot work through hookline.
 deadline: 3s
 retry_window: 10m

@@ -1,6 +1,6 @@
 title: Klaviyo
 secret: The `secret_key` that you gave when you created the webhook
-notes: System webhooks. A flow's webhook action is unsigned and has a body of your own, so describe it as `custom`.
+notes: This preset is for system webhooks. A flow's webhook action is unsigned and has a body of your own, so describe it as `custom`.
 deadline: 5s
 deadline_published: false
 retry_window: 2d

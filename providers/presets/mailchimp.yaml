@@ -1,7 +1,7 @@
 title: Mailchimp Marketing
 secret: A long random text that you add to the URL as `?token=` or `?secret=`, or the webhook's signing secret
 notes: >-
-  Audience webhooks, not Mailchimp Transactional. A token in the URL signs nothing.
+  This preset is for audience webhooks, not for Mailchimp Transactional. A token in the URL signs nothing.
 deadline: 10s
 retry_window: 75m
 auth:

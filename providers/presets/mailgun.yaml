@@ -1,7 +1,7 @@
 title: Mailgun
 secret: The HTTP webhook signing key. A parent account's key also verifies its subaccounts' events
 notes: >-
-  Takes events, and mail that a route forwards, whose type is `inbound`. The signature covers a time and a token, and not the payload.
+  The preset accepts events, and mail that a route forwards, whose type is `inbound`. The signature covers a time and a token, and not the payload.
 deadline: 10s
 deadline_published: false
 retry_window: 8h

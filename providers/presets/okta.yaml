@@ -1,6 +1,6 @@
 title: Okta event hooks
 secret: The authentication secret, with Authorization as the authentication field
-notes: Okta signs nothing, and sends the secret itself. It retries once, at once. Its one-time verification is answered. Inline hooks need an answer from your code, and cannot go through a queue.
+notes: Okta signs nothing, and sends the secret itself. It retries a failed request only once, and does so immediately. Its one-time verification is answered. Inline hooks need an answer from your code, and cannot go through a queue.
 deadline: 3s
 retry_window: 1m
 retry_window_published: false

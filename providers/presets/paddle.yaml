@@ -1,6 +1,6 @@
 title: Paddle Billing
 secret: The destination's `pdl_ntfset_…` key
-notes: Paddle Billing, not Classic.
+notes: This preset is for Paddle Billing, not for Paddle Classic.
 deadline: 5s
 retry_window: 3d
 # Its Node SDK refuses a signature after five seconds, so retries are signed afresh.

@@ -1,6 +1,6 @@
 title: PagerDuty
 secret: The secret that is shown when the subscription is made
-notes: V3 webhooks. Notes, responders and other parts of an incident are facts in its order. PagerDuty disables a subscription after it has dropped three webhooks in a row.
+notes: This preset is for V3 webhooks. Events about an incident's notes, responders and other parts are facts, and are handled in order with the incident's other events. PagerDuty disables a subscription after it has dropped three webhooks in a row.
 deadline: 5s
 retry_window: 2d
 largest: 256KiB

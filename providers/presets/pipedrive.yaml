@@ -1,6 +1,6 @@
 title: Pipedrive
 secret: The webhook's HTTP user and password, as user:password
-notes: Pipedrive signs nothing. Versions 1 and 2. After ten failures it sends nothing for 30 minutes, and those events are lost.
+notes: Pipedrive signs nothing. The preset accepts versions 1 and 2 of its webhooks. After ten failures it sends nothing for 30 minutes, and those events are lost.
 deadline: 10s
 retry_window: 4m
 auth: {type: basic}

@@ -1,9 +1,9 @@
 title: QuickBooks Online
 secret: The app's verifier token. Production and development each have one
 notes: >-
-  Takes CloudEvents and the older `eventNotifications`, whose types are like `Invoice.Update`. An event holds no state, so fetch the object in your handler.
+  The preset accepts CloudEvents and the older `eventNotifications`, whose types are like `Invoice.Update`. An event holds no state, so fetch the object in your handler.
   In the older format two updates within a second look the same, so each is a new event, and a retry is handled again unless it is of a creation, a deletion or a merge.
-  Intuit goes on retrying every six hours, and later events wait.
+  Intuit keeps retrying a failed webhook every six hours, and sends no later events until that one succeeds.
 deadline: 3s
 retry_window: 3d
 retry_window_published: false

@@ -1,6 +1,6 @@
 title: Resend
 secret: The webhook's signing secret, with whsec_
-notes: Svix sends them. What happens to an email is a fact.
+notes: Resend sends its webhooks through the service Svix. Events about an email, such as its delivery, are facts.
 deadline: 15s
 retry_window: 28h
 resigns: true

@@ -1,7 +1,7 @@
 title: Revolut Business
 secret: The webhook's signing secret, with `wsk_`
 notes: >-
-  Takes version 2 of the Business API's webhooks, and the Merchant API's order events. Those hold no ID or time, so a retry of one is handled again.
+  The preset accepts version 2 of the Business API's webhooks, and the Merchant API's order events. Those hold no ID or time, so a retry of one is handled again.
 deadline: 5s
 deadline_published: false
 retry_window: 35m

@@ -1,6 +1,6 @@
 title: Telnyx
 secret: The account's public key, in base64
-notes: API v2 webhooks. The answer is empty, so it cannot control a call through TeXML.
+notes: This preset is for the webhooks of API v2. The answer is empty, so it cannot control a call through TeXML.
 deadline: 2s
 deadline_published: false
 retry_window: 1h
