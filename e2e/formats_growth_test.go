@@ -122,7 +122,9 @@ func TestWriteTheGrowthDataSet(t *testing.T) {
 	harness.Must(t, ingress.Stop())
 
 	harness.Must(t, os.Mkdir(growthSet, 0o755))
-	save := func(name, text string) { harness.Must(t, os.WriteFile(filepath.Join(growthSet, name), []byte(text), 0o644)) }
+	save := func(name, text string) {
+		harness.Must(t, os.WriteFile(filepath.Join(growthSet, name), []byte(text), 0o644))
+	}
 	save("hookline.yaml", growthConfig)
 	save("topics.json", indented(t, saveTopics(t, broker)))
 	fixed.Store(true)

@@ -106,7 +106,9 @@ func TestRefreshesAndBackKeepTheReadersPlace(t *testing.T) {
 	// A link to the same list is a new visit.
 	b.click("nav a", "Activity", 1)
 	b.click("nav a", "Events", 1)
-	harness.Eventually(t, "the newest event", func() bool { return strings.Contains(b.eval("document.querySelector('tbody tr').innerText"), "evt_newer") })
+	harness.Eventually(t, "the newest event", func() bool {
+		return strings.Contains(b.eval("document.querySelector('tbody tr').innerText"), "evt_newer")
+	})
 	b.has("scrollY", "0")
 }
 
