@@ -8,7 +8,8 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-// replayJob replays a topic in which one record in twenty is a second copy.
+// replayJob replays a topic in which one record in twenty is a second copy. No role has seen the
+// processor, so it would start after these events, and none is left out as unread.
 func replayJob(_ context.Context, tb *testbed, count int, all [][]byte) (func(context.Context) (cost, error), error) {
 	return func(ctx context.Context) (cost, error) {
 		// Each run gets a new installation, or it would read the replays of earlier runs.

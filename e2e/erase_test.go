@@ -141,6 +141,10 @@ func TestErasedEventsAppearNowhereAndNothingBringsThemBack(t *testing.T) {
 	).Replace)
 	d.start()
 	d.mustPost("billing", first, sourceSecret, http.StatusOK)
+	harness.Eventually(t, "the new processor to finish what it has read", func() bool {
+		plan, _ := d.Try("replay", "--processor", "late", "--since", "1h", "--dry-run")
+		return strings.Contains(plan, "evt_other")
+	})
 	d.Run("replay", "--processor", "late", "--since", "1h", "--yes")
 	d.Run("dlq", "replay", "--all", "--status", "any", "--yes")
 	d.mustPost("billing", customerEvent("evt_last", "cus_4", `"email":"other@example.com"`), sourceSecret, http.StatusOK)

@@ -39,12 +39,14 @@ func TestARerunOfAnInterruptedReplayGivesNoSecondEffect(t *testing.T) {
 			f := &fleet{Folder: harness.NewFolder(t), t: t}
 			f.broker.Defaults()
 			f.broker.Brokers, f.broker.Partitions = broker.ListenAddrs(), 2
-			f.cluster = harness.Cluster(t, f.broker, "app")
+			f.cluster = harness.Cluster(t, f.broker)
 			f.configure(posting("app", "deliver", harness.NewRecorder(t, nil).URL))
 			const events = 30
 			for n := range events {
 				f.store(versioned(fmt.Sprint("evt_", n), fmt.Sprint("cus_", n), 1))
 			}
+			// The processor starts after these events, so it gets only their replays.
+			harness.Must(t, f.cluster.Migrate(t.Context(), []string{"app"}))
 			// A processor runs each identity once.
 			effects := func() int {
 				identities := map[schemas.Hash]bool{}

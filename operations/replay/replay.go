@@ -104,6 +104,9 @@ func Prepare(ctx context.Context, inst *operations.Installation, letters *deadle
 	if err := r.findRange(ctx, inst, &request.Filter); err != nil {
 		return nil, err
 	}
+	if err := r.judge.locateStart(ctx); err != nil {
+		return nil, err
+	}
 	r.judge.snapshot, err = state.OpenSnapshot(ctx, inst.Cluster, request.Processor)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/hookline/hookline/operations/internal/operationstest"
 	"github.com/hookline/hookline/operations/replay"
 	"github.com/hookline/hookline/processors"
+	"github.com/hookline/hookline/processors/spec"
 	"github.com/hookline/hookline/schemas"
 )
 
@@ -21,6 +22,45 @@ func prepare(f *operationstest.Fixture, request replay.Request) *replay.Plan {
 	f.Ok(err)
 	f.T.Cleanup(plan.Close)
 	return plan
+}
+
+// handleStored runs the processor until it has finished what is stored, since only such events are replayed.
+func handleStored(f *operationstest.Fixture) {
+	stop := f.Run(operationstest.Succeed)
+	f.Drain()
+	stop()
+}
+
+func TestAReplayLeavesOutWhatAProcessorThatHasNeverRunWillRead(t *testing.T) {
+	f := operationstest.New(t)
+	f.Store(operationstest.Event("before", "in_1"))
+	f.Ok(f.Cluster.Migrate(t.Context(), []string{"new"}))
+	f.Store(operationstest.Event("after", "in_1"))
+	for _, c := range []struct {
+		processor, start string
+		unfinished       int
+	}{
+		{"app", "", 2},
+		{"new", "", 1},
+		{"new", "earliest", 2},
+		{"new", "2020-01-01", 2},
+		{"new", "latest", 0},
+		{"unseen", "", 0},
+		{"unseen", "earliest", 2},
+	} {
+		var cfg spec.Config
+		cfg.Defaults()
+		if c.start != "" {
+			f.Ok(cfg.Start.UnmarshalText([]byte(c.start)))
+		}
+		f.Processors[c.processor] = cfg
+		plan, err := replay.Prepare(t.Context(), f.Installation, f.Queue, replay.Request{Processor: c.processor})
+		f.Ok(err)
+		plan.Close()
+		if plan.Unfinished != c.unfinished || plan.Events != 2-c.unfinished {
+			t.Errorf("for %+v, planned %+v", c, plan)
+		}
+	}
 }
 
 func TestAReplayLeavesOutWhatWouldRunTwiceOrNotAtAll(t *testing.T) {
@@ -91,6 +131,7 @@ func TestAReplayChoosesEvents(t *testing.T) {
 	old, voided, elsewhere := operationstest.Event("old", "in_1"), operationstest.Event("voided", "in_1"), operationstest.Event("elsewhere", "in_2")
 	old.ReceivedAt, voided.Type, elsewhere.Source = time.Now().Add(-2*time.Hour), "invoice.voided", "code"
 	f.Store(old, voided, elsewhere)
+	handleStored(f)
 	hourAgo := time.Now().Add(-time.Hour)
 	for want, filters := range map[string][]operations.EventFilter{
 		"old":       {{EventIDs: []string{"old", "unknown"}}, {Until: hourAgo}},
@@ -113,6 +154,7 @@ func TestEqualBodiesPastTheirWindowAreReplayedAsTwoEvents(t *testing.T) {
 		e.ReceivedAt, e.Window, e.DeliveryID = time.Now().Add(-ago), time.Minute, ago.String()
 		f.Store(e)
 	}
+	handleStored(f)
 	plan := prepare(f, replay.Request{})
 	_, err := replay.Send(t.Context(), f.Installation, plan, operations.Action{})
 	f.Ok(err)
@@ -129,6 +171,7 @@ func TestAReplayTellsAFilterThatFailsFromOneThatSaysNo(t *testing.T) {
 	small, large := operationstest.Event("small", "in_1"), operationstest.Event("large", "in_1")
 	small.Payload, large.Payload = []byte(`{"amount": 1}`), []byte(`{"amount": 101}`)
 	f.Store(small, large, operationstest.Event("odd", "in_1"))
+	handleStored(f)
 	plan := prepare(f, replay.Request{})
 	if plan.Events != 1 || plan.Unselected != 1 || plan.Undecided != 1 || !strings.Contains(plan.FilterError, "event odd: filter: no such key: amount") {
 		t.Errorf("planned %+v", plan)

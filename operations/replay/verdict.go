@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -34,6 +35,8 @@ type judge struct {
 	selector *spec.Selector
 	letters  *deadletters.Queue
 	snapshot *state.Snapshot
+	// start has the offsets at which the processor begins in partitions that have no checkpoint.
+	start []int64
 	// filterError is why the filter failed on the latest event that is undecided.
 	filterError error
 	// open has the events that are open dead letters of the processor. It is nil until it is needed.
@@ -46,6 +49,20 @@ func (r *Request) replayID(event *schemas.Event) string {
 		return r.ID + "/" + event.DeliveryID
 	}
 	return r.ID
+}
+
+func (j *judge) locateStart(ctx context.Context) error {
+	cluster := j.inst.Cluster
+	facts, err := cluster.Facts(ctx)
+	if err != nil {
+		return err
+	}
+	start, err := j.cfg.Start.Locate(ctx, cluster, facts, j.Processor)
+	if errors.Is(err, spec.ErrNoStart) { // it will begin after all that is stored now
+		start.Offsets, err = cluster.Ends(ctx, cluster.Topics.Events())
+	}
+	j.start = start.Offsets
+	return err
 }
 
 func (j *judge) decide(ctx context.Context, event *schemas.Event, record *kgo.Record) (verdict, error) {
@@ -62,7 +79,7 @@ func (j *judge) decide(ctx context.Context, event *schemas.Event, record *kgo.Re
 		return unselected, nil
 	}
 	// An event that is not finished, or whose dead letter is open, would take effect under its own key and under the replay's.
-	if unread, err := j.snapshot.Unread(ctx, record.Partition, record.Offset); unread || err != nil {
+	if unread, err := j.snapshot.Unread(ctx, record.Partition, record.Offset, j.start); unread || err != nil {
 		return unfinished, err
 	}
 	if waits, err := j.snapshot.Waits(ctx, event, j.replayID(event)); waits || err != nil {

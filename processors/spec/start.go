@@ -2,6 +2,7 @@ package spec
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -34,6 +35,9 @@ func (s *Start) UnmarshalText(text []byte) error {
 // Time is the start if the config gives it as one, and otherwise the zero time.
 func (s Start) Time() time.Time { return s.at }
 
+// ErrNoStart is the error of [Start.Locate] for a processor with the default start that no role has seen yet.
+var ErrNoStart = errors.New("the control topic has no start")
+
 // Locate gives the moment and the offsets at which a processor with no state would begin now.
 func (s Start) Locate(ctx context.Context, cluster *kafka.Cluster, facts kafka.Facts, processor string) (start schemas.Start, err error) {
 	switch events := cluster.Topics.Events(); {
@@ -50,7 +54,7 @@ func (s Start) Locate(ctx context.Context, cluster *kafka.Cluster, facts kafka.F
 		var known bool
 		start, known, err = kafka.StartOf(facts, processor)
 		if err == nil && !known {
-			err = fmt.Errorf("the control topic has no start for processor %s: run hookline migrate", processor)
+			err = fmt.Errorf("%w for processor %s: run hookline migrate", ErrNoStart, processor)
 		}
 	}
 	return start, err

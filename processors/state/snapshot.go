@@ -87,11 +87,16 @@ func (s *Snapshot) highest(partition int32, object schemas.Hash, facet string) (
 	return highest, err == nil && highest.Expires > time.Now().Unix()
 }
 
-// Unread reports whether the processor has yet to read a record of the events topic.
-func (s *Snapshot) Unread(ctx context.Context, partition int32, offset int64) (bool, error) {
-	err := s.read(ctx, partition)
-	position := s.positions[partition]
-	return position != nil && offset >= position.Next, err
+// Unread reports whether the processor has yet to read a record of the events topic. A partition with no
+// checkpoint will be read from its offset in start, or from its beginning if it was added since.
+func (s *Snapshot) Unread(ctx context.Context, partition int32, offset int64, start []int64) (bool, error) {
+	if err := s.read(ctx, partition); err != nil {
+		return false, err
+	}
+	if position := s.positions[partition]; position != nil {
+		return offset >= position.Next, nil
+	}
+	return int(partition) >= len(start) || offset >= start[partition], nil
 }
 
 // Waits reports whether the processor has read a copy of the event and not finished it. A replay with the
