@@ -12,7 +12,7 @@ import (
 )
 
 // failingTenantRow posts one tenant's backlog while another's million events fail and wait, and then with no such tenant.
-func failingTenantRow(ctx context.Context, tb *testbed) (candidates comparison, err error) {
+func failingTenantRow(_ context.Context, tb *testbed) (candidates comparison, err error) {
 	bodies, err := stripeBodies(tb)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func TestDemoTrafficPagesNobody(t *testing.T) {
 	folder.Write("hookline.yaml", readFile(t, folder, "hookline.yaml")+fmt.Sprintf("alerts: {notify: [{webhook: {url: %s}}]}\n", harness.NewRecorder(t, nil).URL))
 	dev := folder.Start("dev", "--demo-traffic")
 	dev.Await("emo traffic")
-	if !strings.Contains(dev.Output(), "No demo traffic: alerts.notify") {
+	if !strings.Contains(dev.Output(), "No demo traffic: the notifiers in alerts.notify") {
 		t.Error("made-up failures would reach a notifier")
 	}
 }

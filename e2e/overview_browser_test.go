@@ -119,7 +119,7 @@ func TestTheChartsOfStatusOutliveTheirConsoles(t *testing.T) {
 	}
 	d.act("/api/dead-letters/discard", `{"ids": ["evt_a", "evt_b"]}`, 2)
 	for _, replica := range replicas {
-		replica.Stop()
+		harness.Must(t, replica.Stop())
 	}
 
 	d.start("console")

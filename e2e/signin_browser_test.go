@@ -34,7 +34,8 @@ func newConsoleProxy(t *testing.T, d *consoleFixture) *consoleProxy {
 	}
 	p, forward := &consoleProxy{}, http.StripPrefix("/ops", httputil.NewSingleHostReverseProxy(target))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for p.holds(r) && retry.Sleep(t.Context(), 20*time.Millisecond) {
+		for p.holds(r) && t.Context().Err() == nil {
+			retry.Sleep(t.Context(), 20*time.Millisecond)
 		}
 		forward.ServeHTTP(w, r)
 	}))

@@ -117,4 +117,3 @@ func openTerminal() (*os.File, io.Closer, error) {
 	go func() { _, _ = io.Copy(io.Discard, master) }()
 	return slave, master, nil
 }
-
