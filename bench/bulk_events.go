@@ -8,8 +8,8 @@ import (
 	"github.com/hookline/hookline/schemas"
 )
 
-// replayJob replays a topic in which one record in twenty is a second copy. No role has seen the
-// processor, so it would start after these events, and none is left out as unread.
+// replayJob replays a topic in which one record in twenty is a second copy. The processor starts after
+// these events, so none is left out as unread.
 func replayJob(_ context.Context, tb *testbed, count int, all [][]byte) (func(context.Context) (cost, error), error) {
 	return func(ctx context.Context) (cost, error) {
 		// Each run gets a new installation, or it would read the replays of earlier runs.
@@ -18,6 +18,9 @@ func replayJob(_ context.Context, tb *testbed, count int, all [][]byte) (func(co
 		}
 		want, err := backlog{count: count, objects: count / 5, duplicates: .05, bodies: all}.write(ctx, tb)
 		if err != nil {
+			return cost{}, err
+		}
+		if err := tb.cluster.Migrate(ctx, []string{"app"}); err != nil {
 			return cost{}, err
 		}
 		return tb.expectingRecords(ctx, want[schemas.AttemptSucceeded], func() (cost, error) {

@@ -45,7 +45,6 @@ func TestAReplayLeavesOutWhatAProcessorThatHasNeverRunWillRead(t *testing.T) {
 		{"new", "earliest", 2},
 		{"new", "2020-01-01", 2},
 		{"new", "latest", 0},
-		{"unseen", "", 0},
 		{"unseen", "earliest", 2},
 	} {
 		var cfg spec.Config
@@ -60,6 +59,11 @@ func TestAReplayLeavesOutWhatAProcessorThatHasNeverRunWillRead(t *testing.T) {
 		if plan.Unfinished != c.unfinished || plan.Events != 2-c.unfinished {
 			t.Errorf("for %+v, planned %+v", c, plan)
 		}
+	}
+	f.Processors["unseen"] = f.Processors["app"]
+	_, err := replay.Prepare(t.Context(), f.Installation, f.Queue, replay.Request{Processor: "unseen"})
+	if err == nil || !strings.Contains(err.Error(), "would start after the replay") {
+		t.Errorf("a replay that its processor would never read gave %v", err)
 	}
 }
 

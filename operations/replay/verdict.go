@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -58,8 +59,8 @@ func (j *judge) locateStart(ctx context.Context) error {
 		return err
 	}
 	start, err := j.cfg.Start.Locate(ctx, cluster, facts, j.Processor)
-	if errors.Is(err, spec.ErrNoStart) { // it will begin after all that is stored now
-		start.Offsets, err = cluster.Ends(ctx, cluster.Topics.Events())
+	if errors.Is(err, spec.ErrNoStart) {
+		return fmt.Errorf("processor %s has never run, so it would start after the replay and miss it: start it, or run hookline migrate", j.Processor)
 	}
 	j.start = start.Offsets
 	return err
