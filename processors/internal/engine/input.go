@@ -39,7 +39,8 @@ func newInput(p *partition, writer *txnWriter) input {
 		maxPayload: int(min(l.state.MaxMessageBytes(), l.dlq.MaxMessageBytes())) - kafka.Envelope,
 		reader: &reader{
 			processor: p.processor, client: writer.client, events: l.events, partition: p.number,
-			asked: make(chan struct{}, 1), results: make(chan fetchResult),
+			gathers: p.processor.Batch != nil || p.delivery.transactional(),
+			asked:   make(chan struct{}, 1), results: make(chan fetchResult),
 		},
 	}
 }

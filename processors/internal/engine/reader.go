@@ -23,6 +23,14 @@ func readOptions() []kgo.Opt {
 	}
 }
 
+const (
+	// A fetch costs the broker and this process about as much as ten events do. A reader that keeps up with a busy
+	// partition gets fewer than that each time, so one that gathers events leaves gatherFor between such fetches.
+	gatherFor = 25 * time.Millisecond
+	// busyRecords in one fetch show that the partition is busy.
+	busyRecords = 4
+)
+
 // fetchResult is what a reader has for its partition: records, or why there are none.
 type fetchResult struct {
 	records []*kgo.Record
@@ -39,8 +47,10 @@ type reader struct {
 	client    *kgo.Client
 	events    kafka.Topic
 	partition int32
-	asked     chan struct{}
-	results   chan fetchResult
+	// gathers is set if the handler takes many events at once, and so gains nothing from getting each one early.
+	gathers bool
+	asked   chan struct{}
+	results chan fetchResult
 }
 
 func (r *reader) run(ctx context.Context, position schemas.Position) {
@@ -54,15 +64,22 @@ func (r *reader) run(ctx context.Context, position schemas.Position) {
 	}
 	result := r.locate(ctx, position, time.Now(), send)
 	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{r.events.Name: {r.partition: kgo.NoResetOffset().At(result.next)}})
+	var notBefore time.Time
 	for next := result.next; send(result); {
 		select {
 		case <-r.asked:
 		case <-ctx.Done():
 			return
 		}
+		if wait := time.Until(notBefore); wait > 0 {
+			retry.Sleep(ctx, wait)
+		}
 		result = r.fetch(ctx, next, result.end)
 		if len(result.records) > 0 {
 			next = result.records[len(result.records)-1].Offset + 1
+		}
+		if r.gathers && next >= result.end && len(result.records) >= busyRecords {
+			notBefore = time.Now().Add(gatherFor)
 		}
 	}
 }
