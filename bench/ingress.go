@@ -37,7 +37,7 @@ func compressionRow(ctx context.Context, tb *testbed) (candidates comparison, er
 	if err != nil {
 		return nil, err
 	}
-	for _, codec := range []string{"zstd", "snappy", "lz4", "gzip"} {
+	for _, codec := range []string{"snappy", "zstd", "lz4"} {
 		candidates = append(candidates, candidate{codec, func(ctx context.Context) ([]measurement, error) {
 			tb.kafka = ", compression: " + codec
 			return tb.receive(ctx, bodies, tb.scaled(200_000), tb.ingress)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +16,6 @@ type pipelineShape struct {
 	http string
 	sink bool
 }
-
-var (
-	oneCallEach = pipelineShape{}
-	inBatches   = pipelineShape{http: ", batch: {size: 500}"}
-	withSink    = pipelineShape{sink: true}
-)
 
 // pipeline is a candidate that has started.
 type pipeline struct {
@@ -42,22 +35,24 @@ func (p *pipeline) end() {
 }
 
 // pipelineRow times events from the first request to the last call of an app that answers at once.
-func pipelineRow(shape pipelineShape) func(context.Context, *testbed) (comparison, error) {
-	return func(ctx context.Context, tb *testbed) (comparison, error) {
-		bodies, err := stripeBodies(tb)
-		if err != nil {
-			return nil, err
-		}
-		tb.runs = cmp.Or(tb.runs, 5)
-		return comparison{
-			{"hookline", func(ctx context.Context) ([]measurement, error) {
-				return tb.deliver(ctx, bodies, func(p *pipeline, url string) error { return tb.startPipeline(ctx, p, shape, url) })
-			}},
-			{"Bento", func(ctx context.Context) ([]measurement, error) {
-				return tb.deliver(ctx, bodies, func(p *pipeline, url string) error { return tb.startBentoPipeline(ctx, p, url) })
-			}},
-		}.warmedFor(ctx, time.Minute)
+func pipelineRow(ctx context.Context, tb *testbed) (comparison, error) {
+	bodies, err := stripeBodies(tb)
+	if err != nil {
+		return nil, err
 	}
+	hookline := func(name string, shape pipelineShape) candidate {
+		return candidate{name, func(ctx context.Context) ([]measurement, error) {
+			return tb.deliver(ctx, bodies, func(p *pipeline, url string) error { return tb.startPipeline(ctx, p, shape, url) })
+		}}
+	}
+	return comparison{
+		hookline("hookline", pipelineShape{}),
+		{"Bento", func(ctx context.Context) ([]measurement, error) {
+			return tb.deliver(ctx, bodies, func(p *pipeline, url string) error { return tb.startBentoPipeline(ctx, p, url) })
+		}},
+		hookline("with batch", pipelineShape{http: ", batch: {size: 500}"}),
+		hookline("with the sink", pipelineShape{sink: true}),
+	}.warmed(ctx)
 }
 
 func (tb *testbed) startPipeline(ctx context.Context, p *pipeline, shape pipelineShape, url string) (err error) {
@@ -108,7 +103,7 @@ func (tb *testbed) deliver(ctx context.Context, bodies [][]byte, start func(p *p
 	if err := start(&p, target.URL); err != nil {
 		return nil, err
 	}
-	count := tb.scaled(200_000)
+	count := tb.scaled(100_000)
 	if err := warmUp(ctx, bodies, p.address, count/10, 0); err != nil {
 		return nil, err
 	}
