@@ -90,7 +90,7 @@ func (tb *testbed) java(ctx context.Context, classpath, class string, args ...st
 		return nil, err
 	}
 	command := strings.Fields(cmp.Or(os.Getenv("JAVA"), "java"))
-	compile := exec.CommandContext(ctx, command[0], "com.sun.tools.javac.Main", "-d", dir, "-cp", classpath, source)
+	compile := exec.CommandContext(ctx, command[0], "-cp", classpath, "com.sun.tools.javac.Main", "-d", dir, source)
 	if output, err := compile.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("compile %s: %w\n%s", class, err, output)
 	}

@@ -173,19 +173,23 @@ func (d *callDelivery) checkpointDue(last checkpointTimes, _ int64) time.Time {
 		return last.sealedAt // the next solo call waits for this one's outcome
 	}
 	if d.batchesAreQuick() && (d.launched > 0 || d.core.HasReadAhead()) {
-		return last.sealedAt.Add(2 * checkpointEvery)
+		return last.sealedAt.Add(checkpointEvery + 2*quickBatch) // for the running batch and the one that is ready
 	}
 	return last.sealedAt.Add(checkpointEvery)
 }
 
-// largeBatch is the number of events from which a call is worth waiting for.
-const largeBatch = 32
+const (
+	// largeBatch is the number of events from which a call is worth waiting for, if it takes less than quickBatch.
+	largeBatch = 32
+	quickBatch = 500 * time.Millisecond
+)
 
 // batchesAreQuick reports whether a checkpoint should wait for the calls in hand. It copies each unfinished event into the
-// state, which with large batches would be most events, at twice the cost of delivering them. Waiting leaves the running
-// calls' places empty for a while, so it is only done if those calls together take little time.
+// state, which with large batches would be most events, at twice the cost of delivering them. Waiting leaves the places
+// of all but the last running call empty for a while, so those must add up to little time.
 func (d *callDelivery) batchesAreQuick() bool {
-	return d.mayCall && d.largeBatchTook > 0 && d.largeBatchTook*time.Duration(max(d.launched, 1)) < checkpointEvery
+	leftEmpty := d.largeBatchTook * time.Duration(d.launched-1)
+	return d.mayCall && d.largeBatchTook > 0 && d.largeBatchTook < quickBatch && leftEmpty < 2*quickBatch
 }
 
 func (d *callDelivery) finishesFirst(last checkpointTimes, now time.Time) bool {
