@@ -174,7 +174,7 @@ func TestAfterTheSpoolFolderIsDeletedAResendIsStored(t *testing.T) {
 	harness.Must(t, r.resetProducers(t.Context(), schemas.Growth{}))
 	r.awaitDepth(0)
 	// The first copy's file counts as damaged, unless the spool had opened it to drain it before it was deleted.
-	events, damaged := r.events(), int(r.spool.Load().DamagedFiles())
+	events, damaged := r.events(), r.spool.Load().DamagedFiles()
 	if len(events) == 0 || len(events)+damaged != 2 || !bytes.Equal(events[len(events)-1].Payload, request.Body) {
 		t.Errorf("it stored %d events, and kept %d damaged files", len(events), damaged)
 	}
