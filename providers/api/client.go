@@ -105,7 +105,7 @@ func newClient(source string, cfg providers.Config, purpose Purpose) (*Client, e
 	}
 	c.api.Key = setting.Secret(strings.TrimSpace(c.api.Key.Reveal()))
 	if purpose == ToCheck && c.hasGrant() {
-		c.api.ClientSecret = "unread" // the process that checks a tenant need not have it
+		c.api.ClientSecret, c.api.ClientSecretFile = "unread", "" // the process that checks a tenant need have neither
 	}
 	c.applyPreset()
 	cfg.Items = "none" // an API gives events one by one

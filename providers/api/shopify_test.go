@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookline/hookline/internal/harness/fakeapi"
+	"github.com/hookline/hookline/internal/setting"
 	"github.com/hookline/hookline/providers/tenants"
 )
 
@@ -175,4 +176,17 @@ func TestAKeyFileIsReadForEachRequest(t *testing.T) {
 	wantError(t, err, "401")
 	write("\uFEFF" + fakeapi.Key + "\r\n")
 	wantListed(t, c, newQuery(), byObject, "")
+}
+
+func TestATenantIsCheckedWithoutTheAppsSecret(t *testing.T) {
+	for _, secret := range []string{`client_secret: "${NEVER_SET}"`, "client_secret_file: " + filepath.Join(t.TempDir(), "absent")} {
+		source := fmt.Sprintf("provider: shopify, tenants: {keys: [%s]}, api: {client_id: app, %s}", strings.Repeat("k", 32), secret)
+		file, err := setting.Parse("hookline.yaml", []byte("sources: {s: {"+source+"}}"))
+		if err == nil {
+			_, err = OpenTenants(file, "s", ToCheck)
+		}
+		if err != nil {
+			t.Errorf("with %s: %v", secret, err)
+		}
+	}
 }
