@@ -47,6 +47,10 @@ func (c *Client) checkLogin() error {
 	if err != nil {
 		return err
 	}
+	if c.api.AppID != "" { // a tenant's client is made for each call, so its check signs nothing
+		_, err = parseGitHubAppKey(key)
+		return err
+	}
 	return c.setKey(&http.Request{URL: c.base, Header: http.Header{}}, key)
 }
 

@@ -45,8 +45,7 @@ func (c *Client) checkGitHub() error {
 	return nil
 }
 
-// setGitHubAppToken authorises each request with a new JSON Web Token.
-func setGitHubAppToken(r *http.Request, appID, key string) error {
+func parseGitHubAppKey(key string) (*rsa.PrivateKey, error) {
 	var private *rsa.PrivateKey
 	// In an environment variable the line breaks are often written as \n.
 	if block, _ := pem.Decode([]byte(strings.ReplaceAll(key, `\n`, "\n"))); block != nil {
@@ -57,7 +56,16 @@ func setGitHubAppToken(r *http.Request, appID, key string) error {
 		}
 	}
 	if private == nil {
-		return setting.Invalid("api.key", "with app_id, this must be the whole text of the GitHub App's private key, from -----BEGIN on")
+		return nil, setting.Invalid("api.key", "with app_id, this must be the whole text of the GitHub App's private key, from -----BEGIN on")
+	}
+	return private, nil
+}
+
+// setGitHubAppToken authorises each request with a new JSON Web Token.
+func setGitHubAppToken(r *http.Request, appID, key string) error {
+	private, err := parseGitHubAppKey(key)
+	if err != nil {
+		return err
 	}
 	encode := base64.RawURLEncoding.EncodeToString
 	// GitHub allows ten minutes, and advises starting one early against clock drift.
